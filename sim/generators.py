@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,7 @@ _PAIRS = 2 * 10**9
 """The most pairs of nodes that a generator may try one by one: some minutes' work."""
 _TRIES_EVERY_PAIR = {"erdos_renyi", "gnp_random", "binomial", "waxman", "navigable_small_world"}
 _PROBABILITIES = {"p", "p_in", "p_out"}
+_COUNTS = {"n", "k", "m", "m1", "m2", "d", "l", "h", "sizes", "num_cliques", "clique_size"}
 _P_IS_A_DISTANCE = {
     "navigable_small_world",
     "random_geometric",
@@ -121,6 +122,31 @@ _FAMILIES: dict[str, Size] = {
 }
 _SIZES = {name: size for names, size in _FAMILIES.items() for name in names.split()}
 KINDS = tuple(sorted(_SIZES, key=str.lower))
+
+
+def with_whole_counts(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with a count such as 1e3 as the integer that networkx needs."""
+
+    def whole(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(whole, value))
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    return {name: whole(value) if name in _COUNTS else value for name, value in arguments.items()}
+
+
+def caveats(kind: str | None, arguments: Mapping[str, Any]) -> Iterator[str]:
+    """Where networkx makes another graph than its arguments suggest."""
+    if (
+        kind
+        and kind.endswith("watts_strogatz")
+        and (k := arguments["k"]) % 2
+        and k < arguments["n"]
+    ):
+        yield (
+            f"A {kind} graph joins a node to as many on each side, "
+            f"so k = {k} gives the graph of k = {k - 1}"
+        )
 
 
 def check(kind: str, arguments: Mapping[str, Any]) -> None:

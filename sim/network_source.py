@@ -64,7 +64,7 @@ class NetworkSource(BaseModel):
             )
         if "kind" in table:
             kind = str(table.pop("kind"))
-            arguments = plain(table)
+            arguments = generators.with_whole_counts(plain(table))
             generators.check(kind, arguments)
             return {"kind": kind, "arguments": arguments}
         for key in table:
@@ -96,6 +96,10 @@ class NetworkSource(BaseModel):
             {"seed": int(np.random.SeedSequence(seed).generate_state(1)[0])} if self.random else {}
         )
         return _generate(self.kind, json.dumps(self.arguments | drawn, sort_keys=True))
+
+    def caveats(self) -> list[str]:
+        """What a reader must be told of the graph, in sentences without their full stops."""
+        return list(generators.caveats(self.kind, self.arguments))
 
     def reading(self) -> Reading | None:
         """How the graph was read, if it came from a file."""

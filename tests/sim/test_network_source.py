@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from trustsim import scenarios
 from trustsim.agents.errors import InputError
+from trustsim.analysis.studies.adapting.plan import AdaptivePlan
 from trustsim.sim import generators
 from trustsim.sim.network import Network
 from trustsim.sim.network_source import NetworkSource
@@ -41,6 +43,20 @@ def test_a_source_survives_its_table_and_pickling(value):
 
 def test_numpy_arguments_give_the_same_source():
     assert source(SMALL_WORLD | {"n": np.int64(50)}) == source(SMALL_WORLD)
+
+
+def test_a_count_may_be_written_as_1e3():
+    assert source(SMALL_WORLD | {"n": 1e3, "k": 4.0}).build(1).edges == 4000
+    blocks = {"kind": "random_partition", "sizes": [1e1, 5], "p_in": 1.0, "p_out": 0.0}
+    assert source(blocks).build(1).edges == 10 * 9 + 5 * 4
+
+
+@pytest.mark.parametrize("k", [4, 5, 11])
+def test_a_study_says_when_networkx_rounds_an_odd_k_down(k):
+    scenario = scenarios.load("strategies", {"network.n": 11, "network.k": k, "sweep": {}})
+    rounded = scenario.network.build(1).edges < 11 * min(k, 10)
+    caveats = AdaptivePlan(scenario, records=()).caveats([0])
+    assert ["k = 5 gives the graph of k = 4" in each for each in caveats] == [True] * rounded
 
 
 def test_a_file_source_follows_its_file_and_a_portable_one_does_not(tmp_path):

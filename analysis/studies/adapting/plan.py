@@ -93,8 +93,9 @@ class AdaptivePlan(Plan):
     def caveats(self, kept: Sequence[int]) -> list[str]:
         """What readers of these points' results must be told, in sentences."""
         places: dict[str, list[str]] = {}
-        for index in kept if self._adapts else ():
-            for caveat in self._caveats_at(index):
+        for index in kept:
+            of_graph = self.points[index].scenario.network.caveats()
+            for caveat in [*of_graph, *(self._caveats_at(index) if self._adapts else ())]:
                 places.setdefault(caveat, []).append(self.points[index].name)
         return [f"{caveat}{_listed(names)}." for caveat, names in places.items()]
 

@@ -19,10 +19,11 @@ TENURES = ("rater_since", "partner_since", "partner_age")
 """Each one's first tick in its place, and the ticks since the partner's identity began."""
 RECORDED = np.dtype(
     [(name, np.uint32) for name in ("tick", "edge", "rater", "partner", "truth", *TENURES)]
-    + [(name, np.uint8) for name in ("rater_group", "group", "outcome")],
+    + [(name, np.uint8) for name in ("rater_group", "group", "outcome", "told", "silent")],
     align=True,
 )
-"""``truth`` is an index in `Chains.truths`."""
+"""``truth`` is an index in `Chains.truths`. The rater tells others that the outcome was
+``told``, unless it is ``silent``."""
 BATCH = 2**16
 
 
@@ -59,6 +60,7 @@ def _record(now: Now, places: tuple, meetings: Lists, recorded: Array, length: A
         entry.tick, entry.edge, entry.outcome = now.tick, meeting.edge, meeting.outcome
         entry.rater, entry.partner, entry.truth = meeting.rater, meeting.partner, meeting.truth
         entry.rater_group, entry.group = groups[meeting.rater], groups[meeting.partner]
+        entry.told, entry.silent = meeting.told, meeting.copies == 0
         entry.rater_since = arrived[meeting.rater] + 1
         entry.partner_since = arrived[meeting.partner] + 1
         entry.partner_age = now.tick - 1 - named[meeting.partner]
