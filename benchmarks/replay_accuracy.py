@@ -2,7 +2,7 @@
 
     python benchmarks/replay_accuracy.py [FOLDER]
 
-FOLDER holds the public logs that docs/replay.md lists. Without it they are left out.
+FOLDER holds the public logs that docs/learning.md lists. Without it they are left out.
 """
 
 import sys

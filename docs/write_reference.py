@@ -2,6 +2,9 @@
 
 import ast
 import inspect
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,6 +13,7 @@ import tomli_w
 from trustsim import agents
 from trustsim.agents.schema import plain
 from trustsim.sim import Ban, Churn, Evolution, Group, Payoffs, Rewire, Scenario, Whitewash, limits
+from trustsim.sim.generators import KINDS
 from trustsim.sim.scenario.adaptive import Precision
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -17,46 +21,48 @@ TABLES = {
     "Top level": Scenario,
     "`replicates` as a table": Precision,
     "A group: `[population.NAME]`": Group,
-    "A group's `whitewash`": Whitewash,
-    "A group's `churn`": Churn,
-    "A group's `rewire`": Rewire,
+    "`whitewash`": Whitewash,
+    "`churn`": Churn,
+    "`rewire`": Rewire,
     "`[ban]`": Ban,
     "`[payoff]`": Payoffs,
     "`[evolution]`": Evolution,
 }
 FAMILIES = {
-    "Behaviours: `behaviour`": agents.Behaviour,
-    "Trust models: `[trust]`": agents.TrustModel,
-    "Metrics: `metrics`": agents.Metric,
-    "Partner choice: `partner`": agents.PartnerChoice,
-    "Rankings: `ranking`": agents.Ranking,
-    "Witness rules: `witnesses`": agents.WitnessRule,
-    "Reporting: `report`": agents.Reporting,
-    "Imitation: `rule`": agents.Imitation,
+    "Behaviours": (agents.Behaviour, "a group's `behaviour`"),
+    "Trust models": (agents.TrustModel, "the entries of `[trust]`"),
+    "Metrics": (agents.Metric, "the list `metrics`"),
+    "Partner choices": (agents.PartnerChoice, "a group's `partner`"),
+    "Rankings": (agents.Ranking, "a partner choice's `ranking`"),
+    "Witness rules": (agents.WitnessRule, "a trust model's `witnesses`"),
+    "Reports": (agents.Reporting, "a group's `report`"),
+    "Imitation rules": (agents.Imitation, "the `rule` of `[evolution]`"),
 }
 INTRODUCTION = """# Scenario reference
 
-Every key and every built-in kind, generated from the schema by `python docs/write_reference.py`.
-[scenarios.md](scenarios.md) explains how they fit together, and [networks.md](networks.md) covers
-`[network]`. A kind that needs no further keys can be written as its name alone."""
+Every key is shown with its default, if it has one. A kind that needs no further keys can be written
+as its name alone. [Scenarios](scenarios.md) explains how the keys fit together.
+`python docs/write_reference.py` generates this page."""
 
 
+@cache
 def descriptions(cls: type) -> dict[str, str]:
     """The string that follows each attribute of a class and of its bases."""
     found = {}
-    for base in reversed(cls.__mro__):
-        if base.__module__.startswith("trustsim."):
-            for one, after in pairwise(ast.parse(inspect.getsource(base)).body[0].body):
-                if isinstance(one, ast.AnnAssign) and isinstance(after, ast.Expr):
-                    found[one.target.id] = " ".join(after.value.value.split())
+    if cls.__module__.startswith("trustsim."):
+        for base in reversed(cls.__bases__):
+            found |= descriptions(base)
+        for one, after in pairwise(ast.parse(inspect.getsource(cls)).body[0].body):
+            if isinstance(one, ast.AnnAssign) and isinstance(after, ast.Expr):
+                found[one.target.id] = " ".join(after.value.value.split())
     return found
 
 
-def default(field) -> str:
+def with_default(name: str, field) -> str:
     if field.is_required():
-        return "required"
+        return f"`{name}` (required)"
     value = plain(field.get_default(call_default_factory=True))
-    return "" if value in (None, "", {}) else f"`{inline(value)}`"
+    return f"`{name}`" if value in (None, "", {}, []) else f"`{name} = {inline(value)}`"
 
 
 def inline(value) -> str:
@@ -67,37 +73,57 @@ def inline(value) -> str:
     return tomli_w.dumps({"key": value}).removeprefix("key = ").strip()
 
 
-def keys(cls: type, without=()) -> list[str]:
+def keys(cls: type, without=()) -> dict[str, str]:
+    """A list item for each key."""
     meanings = descriptions(cls)
-    rows = [
-        f"| `{name}` | {default(field)} | {meanings.get(name, '').replace('|', '∣')} |"
+    return {
+        name: f"- {with_default(name, field)}: {meanings.get(name, '')}".removesuffix(": ")
         for name, field in cls.model_fields.items()
         if name not in without
-    ]
-    return ["\n".join(["| Key | Default | Meaning |", "| --- | --- | --- |", *rows])] * bool(rows)
+    }
+
+
+def quoted(names) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def kinds(family: type) -> Iterator[str]:
+    """Each built-in kind. A key that several share is explained under the first of them."""
+    explained_under = {}
+    for cls in dict.fromkeys(family.kinds.values()):
+        if not cls.__module__.startswith("trustsim."):
+            continue
+        own, shared = [], defaultdict(list)
+        for name, item in keys(cls, family.model_fields).items():
+            if item in explained_under and ": " in item:
+                shared[explained_under[item]].append(name)
+            else:
+                explained_under[item] = cls.kind
+                own.append(item)
+        others = [f"- {quoted(names)}: As for `{kind}`." for kind, names in shared.items()]
+        yield f"### {quoted(name for name, each in family.kinds.items() if each is cls)}"
+        yield inspect.getdoc(cls)
+        yield "\n".join(own + others)
 
 
 def page() -> str:
     parts = [INTRODUCTION]
     for heading, table in TABLES.items():
-        refused = ["trust"] if table is Evolution else []
-        parts += [f"## {heading}", inspect.getdoc(table), *keys(table, refused)]
-    for heading, family in FAMILIES.items():
-        parts.append(f"## {heading}")
-        if family.model_fields:
-            parts += ["Every kind takes these keys.", *keys(family)]
-        for cls in dict.fromkeys(family.kinds.values()):
-            if cls.__module__.startswith("trustsim."):
-                names = ", ".join(f"`{name}`" for name, each in family.kinds.items() if each is cls)
-                parts += [f"### {names}", inspect.getdoc(cls), *keys(cls, family.model_fields)]
+        unused = ["trust"] if table in (Churn, Evolution) else []
+        parts += [f"## {heading}", inspect.getdoc(table), "\n".join(keys(table, unused).values())]
+    parts += ["## Network generators", f"The `kind` of a [network](networks.md): {quoted(KINDS)}."]
+    for heading, (family, place) in FAMILIES.items():
+        common = "\n".join(keys(family).values())
+        lead = f"These are for {place}." + " They all take these keys:" * bool(common)
+        parts += [f"## {heading}", lead, common, *kinds(family)]
     rows = [
         f"| {name.lower().replace('_', ' ').capitalize()} | {value:,} |"
         for name, value in vars(limits).items()
         if name.isupper() and name != "MEMORY"
     ]
-    parts += ["## Limits", "Input past one of these, or past the machine's memory, is refused."]
+    parts += ["## Limits", "Input past one of these, or past the memory available, is refused."]
     parts.append("\n".join(["| What | At most |", "| --- | ---: |", *rows]))
-    return "\n\n".join(parts).replace("``", "`") + "\n"
+    return "\n\n".join(filter(None, parts)).replace("``", "`") + "\n"
 
 
 if __name__ == "__main__":

@@ -10,25 +10,25 @@ import pytest
 from trustsim.sim import Scenario
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = [
     ".".join(["trustsim", *file.relative_to(ROOT).with_suffix("").parts]).removesuffix(".__init__")
     for folder in ("agents", "sim", "analysis", "scenarios", "app")
     for file in sorted((ROOT / folder).rglob("*.py"))
     if ">>> " in file.read_text("utf-8")
 ]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+EXAMPLE_PAGES = [page for page in PAGES if page.name != "tutorial.md"]  # That has its own test.
+
+
+def each_of(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-# The tutorial has a test of its own.
-WITH_PYTHON = [page for page in PAGES if blocks(page, "python") and page.name != "tutorial.md"]
-
-
-@pytest.mark.parametrize("page", WITH_PYTHON, ids=lambda page: page.name)
+@each_of([page for page in EXAMPLE_PAGES if blocks(page, "python")])
 def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = tmp_path / "page.py"
@@ -36,7 +36,7 @@ def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     assert runpy.run_path(str(script), run_name="__main__")
 
 
-@each_page
+@each_of([page for page in EXAMPLE_PAGES if blocks(page, "toml")])
 def test_a_pages_toml_is_valid_and_its_whole_scenarios_load(page):
     for table in map(tomllib.loads, blocks(page, "toml")):
         assert table
@@ -44,10 +44,24 @@ def test_a_pages_toml_is_valid_and_its_whole_scenarios_load(page):
             assert Scenario.parse(table).trust
 
 
-@each_page
-def test_a_pages_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    """The anchors that GitHub gives a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_of(PAGES)
+def test_a_pages_links_lead_to_files_and_headings_that_exist(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_readme_lists_every_page_of_the_manual():
+    listed = re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text("utf-8"))
+    assert set(listed) == {page.name for page in (ROOT / "docs").glob("*.md")}
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
