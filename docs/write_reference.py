@@ -38,6 +38,8 @@ FAMILIES = {
     "Reports": (agents.Reporting, "a group's `report`"),
     "Imitation rules": (agents.Imitation, "the `rule` of `[evolution]`"),
 }
+# These classes inherit a key for which they have no use.
+UNUSED = {(Churn, "trust"), (Evolution, "trust"), (agents.Thompson, "ranking")}
 INTRODUCTION = """# Scenario reference
 
 Every key is shown with its default, if it has one. A kind that needs no further keys can be written
@@ -79,7 +81,7 @@ def keys(cls: type, without=()) -> dict[str, str]:
     return {
         name: f"- {with_default(name, field)}: {meanings.get(name, '')}".removesuffix(": ")
         for name, field in cls.model_fields.items()
-        if name not in without
+        if name not in without and (cls, name) not in UNUSED
     }
 
 
@@ -109,8 +111,7 @@ def kinds(family: type) -> Iterator[str]:
 def page() -> str:
     parts = [INTRODUCTION]
     for heading, table in TABLES.items():
-        unused = ["trust"] if table in (Churn, Evolution) else []
-        parts += [f"## {heading}", inspect.getdoc(table), "\n".join(keys(table, unused).values())]
+        parts += [f"## {heading}", inspect.getdoc(table), "\n".join(keys(table).values())]
     parts += ["## Network generators", f"The `kind` of a [network](networks.md): {quoted(KINDS)}."]
     for heading, (family, place) in FAMILIES.items():
         common = "\n".join(keys(family).values())
