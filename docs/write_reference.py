@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 import tomli_w
 
@@ -42,8 +43,8 @@ FAMILIES = {
 UNUSED = {(Churn, "trust"), (Evolution, "trust"), (agents.Thompson, "ranking")}
 INTRODUCTION = """# Scenario reference
 
-Every key is shown with its default, if it has one. A kind that needs no further keys can be written
-as its name alone. [Scenarios](scenarios.md) explains how the keys fit together.
+A value after = is the key's default. A kind that needs no further keys can be written as its name
+alone. [Scenarios](scenarios.md) explains how the keys fit together.
 `python docs/write_reference.py` generates this page."""
 
 
@@ -61,10 +62,15 @@ def descriptions(cls: type) -> dict[str, str]:
 
 
 def with_default(name: str, field) -> str:
+    """The key, its default, and its other values if it has only a few."""
     if field.is_required():
         return f"`{name}` (required)"
     value = plain(field.get_default(call_default_factory=True))
-    return f"`{name}`" if value in (None, "", {}, []) else f"`{name} = {inline(value)}`"
+    if value in (None, "", {}, []):
+        return f"`{name}`"
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    others = [f"`{inline(choice)}`" for choice in choices if choice != value]
+    return " or ".join([f"`{name} = {inline(value)}`", *others])
 
 
 def inline(value) -> str:
