@@ -121,7 +121,7 @@ def _show(results: "Invasions", folder: Path) -> None:
 
 def _show_critical_benefits(study: "Scenario") -> None:
     from trustsim.analysis.studies.running.sweep import points
-    from trustsim.analysis.theory.critical_benefit import critical_benefit
+    from trustsim.analysis.theory.evolution.critical_benefit import critical_benefit
 
     graphs = {point.scenario.network: point.name for point in reversed(points(study))}
     for graph, name in reversed(graphs.items()):

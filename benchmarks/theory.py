@@ -17,8 +17,8 @@ from scipy.special import gammaln, logsumexp
 
 from trustsim import scenarios
 from trustsim.analysis import theory
-from trustsim.analysis.theory.column import count_edges, expected_tallies
-from trustsim.analysis.theory.sharing import remembered
+from trustsim.analysis.theory.column.sharing import remembered
+from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
 from trustsim.sim import Scenario
 from trustsim.sim.setup import Setup
 

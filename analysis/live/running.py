@@ -20,7 +20,7 @@ from trustsim.analysis.studies.tables.raters import (
     shared_guide,
 )
 from trustsim.analysis.studies.tables.statistics import divided
-from trustsim.analysis.theory.column import count_edges, expected_tallies
+from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
 from trustsim.sim.layout import EDGES, Tally
 from trustsim.sim.model import TrustNetwork
 

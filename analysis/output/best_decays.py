@@ -9,8 +9,8 @@ import pandas as pd
 from trustsim.agents.errors import InputError
 from trustsim.analysis.output.view import View
 from trustsim.analysis.studies.running.sweep import points
-from trustsim.analysis.theory.answers import population_error
-from trustsim.analysis.theory.decay import least_error
+from trustsim.analysis.theory.decay.answers import population_error
+from trustsim.analysis.theory.decay.best import least_error
 from trustsim.analysis.theory.populations import partners_of
 
 BUDGET = 1500

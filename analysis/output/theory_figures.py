@@ -12,7 +12,7 @@ from trustsim.agents.chains import Floats
 from trustsim.agents.errors import InputError
 from trustsim.analysis.output.style import Plot, literal, save_figure, style
 from trustsim.analysis.studies.storage.csv_files import write_csv
-from trustsim.analysis.theory.bans import BanChance
+from trustsim.analysis.theory.bans.chance import BanChance
 
 DECAYS = 1 - np.linspace(1, 0, 200) ** 3
 

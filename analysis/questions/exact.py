@@ -9,8 +9,8 @@ from trustsim.agents.metrics.metric import TIE
 from trustsim.analysis.questions.quantities import Reputation
 from trustsim.analysis.studies.running.jobs import setup_of
 from trustsim.analysis.theory.assumptions import NoResult, check_world
-from trustsim.analysis.theory.edge_counts import count_edges
-from trustsim.analysis.theory.falls import Falls, ban_rule, rating_chances, unless_rough
+from trustsim.analysis.theory.column.falls import Falls, ban_rule, rating_chances, unless_rough
+from trustsim.analysis.theory.meetings.edge_counts import count_edges
 from trustsim.sim.scenario import Scenario
 
 

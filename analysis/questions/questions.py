@@ -30,7 +30,7 @@ from trustsim.analysis.studies.running.sweep import points
 from trustsim.analysis.studies.running.threads import Cores, Reservation
 from trustsim.analysis.studies.running.workers import check_workers, open_workers
 from trustsim.analysis.theory.assumptions import NoResult
-from trustsim.analysis.theory.falls import NEAR_THE_BOUND
+from trustsim.analysis.theory.column.falls import NEAR_THE_BOUND
 from trustsim.sim import limits
 from trustsim.sim.engine.evidence import rows_size
 from trustsim.sim.scenario import Scenario

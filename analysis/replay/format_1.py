@@ -9,7 +9,7 @@ from typing import Any
 from trustsim.agents.errors import InputError
 from trustsim.analysis.replay.design import Design
 from trustsim.analysis.studies.storage.saved_tables import read_table
-from trustsim.analysis.theory.decay import best_decay
+from trustsim.analysis.theory.decay.best import best_decay
 from trustsim.sim.scenario import scenario_file
 
 TEXT, WHOLE, NUMBER = "string", "int64", "double"

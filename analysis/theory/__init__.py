@@ -1,11 +1,15 @@
-"""Exact answers from the two papers and past them, with no simulation."""
+"""Exact answers from the two papers and past them, with no simulation.
+
+`decay`, `decisions`, `bans` and `evolution` each answer one kind of question. `column` fills a
+study's tables, with the help of `meetings` and of the `recursion`.
+"""
 
 from trustsim.agents.chains import Chain, make_chain, stability_matrix, stationary
-from trustsim.analysis.theory.answers import decay_table, population_error, risk_table
-from trustsim.analysis.theory.ban_answers import ban_table, best_ban_table
-from trustsim.analysis.theory.ban_search import best_ban
-from trustsim.analysis.theory.bans import STORJ, BanChance, BanRule, ban_chance
-from trustsim.analysis.theory.decay import (
+from trustsim.analysis.theory.bans.answers import ban_table, best_ban_table
+from trustsim.analysis.theory.bans.chance import STORJ, BanChance, BanRule, ban_chance
+from trustsim.analysis.theory.bans.search import best_ban
+from trustsim.analysis.theory.decay.answers import decay_table, population_error
+from trustsim.analysis.theory.decay.best import (
     BestDecay,
     Partners,
     best_decay,
@@ -15,10 +19,18 @@ from trustsim.analysis.theory.decay import (
     expected_estimate,
     stability_chain,
 )
-from trustsim.analysis.theory.errors import asymptotic_error, error_after, error_at_tick
-from trustsim.analysis.theory.floor import Floor, filter_floor
-from trustsim.analysis.theory.frameworks import DecisionFramework, ObservationFramework
-from trustsim.analysis.theory.long_run import long_run_score
+from trustsim.analysis.theory.decay.errors import asymptotic_error, error_after, error_at_tick
+from trustsim.analysis.theory.decay.floor import Floor, filter_floor
+from trustsim.analysis.theory.decay.long_run import long_run_score
+from trustsim.analysis.theory.decisions.answers import risk_table
+from trustsim.analysis.theory.decisions.frameworks import DecisionFramework, ObservationFramework
+from trustsim.analysis.theory.decisions.rates import (
+    approximate_risk,
+    chernoff_information,
+    rate,
+    ratings_needed,
+)
+from trustsim.analysis.theory.decisions.risks import ExactRisk, Risks, risk, risk_limits
 from trustsim.analysis.theory.markov import (
     is_irreducible,
     observed_transition,
@@ -27,13 +39,6 @@ from trustsim.analysis.theory.markov import (
     system_stability,
     time_reversal,
 )
-from trustsim.analysis.theory.rates import (
-    approximate_risk,
-    chernoff_information,
-    rate,
-    ratings_needed,
-)
-from trustsim.analysis.theory.risks import ExactRisk, Risks, risk, risk_limits
 
 __all__ = [
     "STORJ",

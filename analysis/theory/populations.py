@@ -5,16 +5,16 @@ import numpy as np
 from trustsim.agents.errors import InputError
 from trustsim.agents.trust.beta import Beta
 from trustsim.analysis.theory.assumptions import NoResult, check_partners, check_world
-from trustsim.analysis.theory.decay import Partners
-from trustsim.analysis.theory.edge_counts import (
+from trustsim.analysis.theory.column.variants import mixture
+from trustsim.analysis.theory.decay.best import Partners
+from trustsim.analysis.theory.markov import long_run_states
+from trustsim.analysis.theory.meetings.edge_counts import (
     UNKNOWN,
     EdgeCounts,
     count_edges,
     meetings_of,
     pooled_edges,
 )
-from trustsim.analysis.theory.markov import long_run_states
-from trustsim.analysis.theory.variants import mixture
 from trustsim.sim.scenario import Scenario
 from trustsim.sim.setup import Setup
 

@@ -12,9 +12,9 @@ from trustsim.agents.errors import InputError
 from trustsim.analysis.studies.invasions import plan, referee
 from trustsim.analysis.studies.invasions.restarts import NEVER, restart_period
 from trustsim.analysis.studies.running.jobs import setup_of
-from trustsim.analysis.theory import fixation as exact
 from trustsim.analysis.theory.assumptions import NoResult
-from trustsim.analysis.theory.critical_benefit import critical_benefit
+from trustsim.analysis.theory.evolution import fixation as exact
+from trustsim.analysis.theory.evolution.critical_benefit import critical_benefit
 from trustsim.app.cli import main
 from trustsim.sim import Scenario
 from trustsim.sim.engine.engine import Engine

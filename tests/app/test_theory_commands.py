@@ -115,8 +115,8 @@ def test_ban_gives_the_chance_the_mean_time_and_a_plot(answer, tmp_path):
 
 
 def test_ban_finds_a_rule_that_is_safe_and_that_its_neighbours_do_not_beat(answer, monkeypatch):
-    monkeypatch.setattr("trustsim.analysis.theory.bans.MOST_CELLS", 4096)
-    monkeypatch.setattr("trustsim.analysis.theory.bans.HISTORIES", 2e4)
+    monkeypatch.setattr("trustsim.analysis.theory.bans.chance.MOST_CELLS", 4096)
+    monkeypatch.setattr("trustsim.analysis.theory.bans.chance.HISTORIES", 2e4)
     found = answer("ban --good 0.9 --bad 0.5 --false-ban 0.01 --ratings 50")
     good, bad = (theory.make_chain([[1]], [[1 - p, p]]) for p in (0.9, 0.5))
     rule = theory.BanRule.parse({key: found[key] for key in theory.BanRule.model_fields})
@@ -153,9 +153,9 @@ def test_a_ban_or_a_metric_that_makes_no_sense_is_refused(command, message, caps
 
 
 def test_a_rule_at_the_end_of_the_search_says_so(answer, monkeypatch):
-    for module in ("ban_search", "ban_answers"):
+    for module in ("bans.search", "bans.answers"):
         monkeypatch.setattr(f"trustsim.analysis.theory.{module}.longest_memory", lambda _: 4)
-    monkeypatch.setattr("trustsim.analysis.theory.bans.MOST_CELLS", 4096)
-    monkeypatch.setattr("trustsim.analysis.theory.bans.HISTORIES", 2e4)
+    monkeypatch.setattr("trustsim.analysis.theory.bans.chance.MOST_CELLS", 4096)
+    monkeypatch.setattr("trustsim.analysis.theory.bans.chance.HISTORIES", 2e4)
     found = answer("ban --good 0.9 --bad 0.7 --false-ban 0.01 --ratings 30")
     assert "longest memory" in found["note"]

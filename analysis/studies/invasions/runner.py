@@ -21,7 +21,7 @@ from trustsim.analysis.studies.storage.csv_files import column_types
 from trustsim.analysis.studies.storage.record import plain_record
 from trustsim.analysis.studies.storage.store import Store
 from trustsim.analysis.theory.assumptions import NoResult
-from trustsim.analysis.theory.fixation import fixation
+from trustsim.analysis.theory.evolution.fixation import fixation
 from trustsim.sim.scenario import Scenario
 
 MOST_RUNS = 100_000_000

@@ -15,8 +15,8 @@ from trustsim.analysis.studies.running.threads import Cores, Reservation
 from trustsim.analysis.studies.storage import node_labels
 from trustsim.analysis.studies.storage.packing import packed
 from trustsim.analysis.studies.storage.store import Entry
-from trustsim.analysis.theory.column import EdgeCounts, count_edges, expected_tallies
-from trustsim.analysis.theory.edge_counts import needs_inflows
+from trustsim.analysis.theory.column.tallies import EdgeCounts, count_edges, expected_tallies
+from trustsim.analysis.theory.meetings.edge_counts import needs_inflows
 from trustsim.sim import limits
 from trustsim.sim.engine.engine import Engine
 from trustsim.sim.engine.evidence import rows_size

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import spsolve
 from trustsim.agents import DecayedBeta, InputError, Setting
 from trustsim.agents.trust.ledger import RATING, Ledger
 from trustsim.analysis import theory
-from trustsim.analysis.theory import STORJ, BanRule, ban_chance, bans
+from trustsim.analysis.theory import STORJ, BanRule, ban_chance
 
 FOUR = theory.stability_chain(0.9, [1, 0.7, 0.3, 0])
 
@@ -93,7 +93,7 @@ def test_the_trust_model_itself_bans_each_history_as_often(seed):
 def test_the_grids_error_covers_its_distance_from_every_history(monkeypatch):
     cases = [random_case(seed) for seed in range(40)]
     exact = np.array([ban_chance(*case, 16, mean=False).probability for case in cases])
-    monkeypatch.setattr(bans, "HISTORIES", 0)
+    monkeypatch.setattr("trustsim.analysis.theory.bans.chance.HISTORIES", 0)
     found = [ban_chance(*case, 16, mean=False, effort=0.1) for case in cases]
     values, errors = np.array([(each.probability, each.error) for each in found]).T
     assert (abs(values - exact) <= errors + 1e-14).mean() >= 0.95

@@ -9,7 +9,7 @@ from scipy.stats import binom
 from trustsim.agents import Beta, PartnerChoice, Reporting
 from trustsim.agents.principal import Principal
 from trustsim.analysis import theory
-from trustsim.analysis.theory.column import count_edges, expected_tallies
+from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
 from trustsim.sim import Scenario, TrustNetwork
 from trustsim.sim.layout import Layout
 from trustsim.sim.setup import Setup

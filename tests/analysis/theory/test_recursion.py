@@ -10,8 +10,8 @@ from trustsim import analysis, scenarios
 from trustsim.agents import Metric, Setting
 from trustsim.agents.compiler.records import pack_state, with_attributes
 from trustsim.analysis import theory
-from trustsim.analysis.theory import beliefs, layers
-from trustsim.analysis.theory.column import count_edges, expected_tallies
+from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
+from trustsim.analysis.theory.recursion import beliefs, layers
 from trustsim.sim import Scenario
 from trustsim.sim.setup import Setup
 
@@ -146,7 +146,9 @@ def test_a_stated_error_is_small_and_covers_the_distance_to_a_much_finer_grid(mo
     monkeypatch.setattr(beliefs, "NODES", {2: 500, 3: 60})
     monkeypatch.setattr(layers, "forgotten_at", lambda level: 1e-10)
     monkeypatch.setattr(beliefs, "forgotten_at", lambda level: 1e-7)
-    monkeypatch.setattr("trustsim.analysis.theory.expectations.remembered", lambda f, *a: f(*a))
+    monkeypatch.setattr(
+        "trustsim.analysis.theory.column.expectations.remembered", lambda f, *a: f(*a)
+    )
     finer = np.array([means(expected(study).tally) for study in studies])
     assert (errors <= (1e-6 if model is FADING else 0.005 * values)).all()
     assert (values != finer).any()

@@ -15,7 +15,7 @@ import numpy as np
 from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.compiler.intrinsics import borrow
 from trustsim.agents.compiler.kernels import kernel
-from trustsim.analysis.theory.meetings import (
+from trustsim.analysis.theory.meetings.bands import (
     Bins,
     Meetings,
     Totals,

@@ -17,8 +17,15 @@ from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.compiler.intrinsics import borrow
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
-from trustsim.analysis.theory.forgetting import Forgetting
-from trustsim.analysis.theory.meetings import Bins, Meetings, Totals, band, band_width, empty_totals
+from trustsim.analysis.theory.decay.forgetting import Forgetting
+from trustsim.analysis.theory.meetings.bands import (
+    Bins,
+    Meetings,
+    Totals,
+    band,
+    band_width,
+    empty_totals,
+)
 
 QUANTITIES = ("weight", "squared_error", "brier", "estimate", "truth")
 

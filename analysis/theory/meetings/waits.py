@@ -6,7 +6,7 @@ import numpy as np
 
 from trustsim.agents.chains import Floats
 from trustsim.agents.compiler.records import Array
-from trustsim.analysis.theory.meetings import Meetings, band_reach
+from trustsim.analysis.theory.meetings.bands import Meetings, band_reach
 
 
 def likely_misses(meetings: Meetings, ticks: int, remembered: int, tail: float) -> Array:

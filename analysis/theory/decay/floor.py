@@ -13,7 +13,7 @@ from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.compiler.intrinsics import borrow
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.errors import InputError
-from trustsim.analysis.theory.errors import Steady
+from trustsim.analysis.theory.decay.errors import Steady
 from trustsim.analysis.theory.markov import meeting_probability
 
 HISTORIES = 32

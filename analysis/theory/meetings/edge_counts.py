@@ -9,7 +9,7 @@ import numpy as np
 
 from trustsim.agents.choices.choice import Everyone, Random
 from trustsim.agents.compiler.records import Array
-from trustsim.analysis.theory.meetings import Meetings
+from trustsim.analysis.theory.meetings.bands import Meetings
 from trustsim.sim.scenario import Scenario
 from trustsim.sim.setup import Setup
 

@@ -19,7 +19,8 @@ from numpy.typing import ArrayLike
 from trustsim.agents.chains import Chain, Floats, probabilities
 from trustsim.agents.errors import InputError
 from trustsim.agents.trust.beta import Beta
-from trustsim.analysis.theory.forgetting import Forgetting
+from trustsim.analysis.theory.decay.forgetting import Forgetting
+from trustsim.analysis.theory.decay.moments import moment_sums, moment_work
 from trustsim.analysis.theory.markov import (
     average_ahead,
     long_run_states,
@@ -27,8 +28,7 @@ from trustsim.analysis.theory.markov import (
     observed_transition,
     whole_numbers,
 )
-from trustsim.analysis.theory.meetings import Bins, Meetings, most_ratings
-from trustsim.analysis.theory.moments import moment_sums, moment_work
+from trustsim.analysis.theory.meetings.bands import Bins, Meetings, most_ratings
 
 MOST_TICKS = 10_000_000
 MOST_WORK = 2e11

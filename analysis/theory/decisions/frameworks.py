@@ -14,7 +14,7 @@ from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
 from trustsim.agents.schema import unknown
 from trustsim.agents.trust.decisions import TIE, decision_tables, prior_weights, tie_order
-from trustsim.analysis.theory.counts import Rule, likelihood_rule
+from trustsim.analysis.theory.decisions.counts import Rule, likelihood_rule
 from trustsim.analysis.theory.markov import whole_numbers
 
 MOST_PARAMETERS = 1000

@@ -11,7 +11,7 @@ from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.compiler.intrinsics import add_multiple, borrow, scratch
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array, PerPartner, Record, pack
-from trustsim.analysis.theory.rows import RowLinks
+from trustsim.analysis.theory.recursion.rows import RowLinks
 
 LANES = 4
 """States are padded to a multiple of this, so that most scenarios share one compiled loop."""

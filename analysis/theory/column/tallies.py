@@ -9,7 +9,6 @@ import numpy as np
 from trustsim.agents.chains import Floats
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.metrics.groups import Banned
-from trustsim.analysis.theory import public
 from trustsim.analysis.theory.assumptions import (
     Budget,
     NoResult,
@@ -17,7 +16,19 @@ from trustsim.analysis.theory.assumptions import (
     check_partners,
     check_world,
 )
-from trustsim.analysis.theory.edge_counts import (
+from trustsim.analysis.theory.column.expectations import Expectations
+from trustsim.analysis.theory.column.falls import NEAR_THE_BOUND, banned_members, unless_rough
+from trustsim.analysis.theory.column.sharing import remembered
+from trustsim.analysis.theory.column.variants import mixture
+from trustsim.analysis.theory.meetings import public
+from trustsim.analysis.theory.meetings.bands import (
+    Bins,
+    Totals,
+    most_ratings,
+    spread_over_ticks,
+    spread_work,
+)
+from trustsim.analysis.theory.meetings.edge_counts import (
     UNKNOWN,
     EdgeCounts,
     count_edges,
@@ -25,17 +36,6 @@ from trustsim.analysis.theory.edge_counts import (
     pooled_edges,
     pooled_inflows,
 )
-from trustsim.analysis.theory.expectations import Expectations
-from trustsim.analysis.theory.falls import NEAR_THE_BOUND, banned_members, unless_rough
-from trustsim.analysis.theory.meetings import (
-    Bins,
-    Totals,
-    most_ratings,
-    spread_over_ticks,
-    spread_work,
-)
-from trustsim.analysis.theory.sharing import remembered
-from trustsim.analysis.theory.variants import mixture
 from trustsim.sim.layout import Layout, Tally
 from trustsim.sim.scenario import Scenario
 

@@ -14,15 +14,15 @@ from trustsim.agents.trust.beta import Beta, LinearBeta
 from trustsim.agents.trust.filter import HMMFilter
 from trustsim.agents.trust.likelihood import ML
 from trustsim.agents.trust.model import TrustModel
-from trustsim.analysis.theory import curves
 from trustsim.analysis.theory.assumptions import Budget, NoResult
-from trustsim.analysis.theory.forgetting import Forgetting
-from trustsim.analysis.theory.meetings import Bins, Meetings, Totals, empty_totals
-from trustsim.analysis.theory.moments import QUANTITIES, moment_sums, moment_work
-from trustsim.analysis.theory.recursion import estimated_totals, method_for
-from trustsim.analysis.theory.rows import MeanScores
-from trustsim.analysis.theory.sharing import remembered
-from trustsim.analysis.theory.variants import Mixture
+from trustsim.analysis.theory.column import curves
+from trustsim.analysis.theory.column.sharing import remembered
+from trustsim.analysis.theory.column.variants import Mixture
+from trustsim.analysis.theory.decay.forgetting import Forgetting
+from trustsim.analysis.theory.decay.moments import QUANTITIES, moment_sums, moment_work
+from trustsim.analysis.theory.meetings.bands import Bins, Meetings, Totals, empty_totals
+from trustsim.analysis.theory.recursion.refining import estimated_totals, method_for
+from trustsim.analysis.theory.recursion.rows import MeanScores
 from trustsim.sim.layout import ALONE
 
 MOMENTS: dict[type, str] = {

@@ -1,7 +1,7 @@
-"""What `trustsim decay` and `trustsim risk` print, as tables."""
+"""What `trustsim decay` prints, as a table."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +10,10 @@ from trustsim.agents.chains import Floats
 from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import Metric
 from trustsim.agents.metrics.predictions import SquaredError
-from trustsim.analysis.theory.decay import Partners, least_error
-from trustsim.analysis.theory.errors import Steady, exponential_error, pseudo_counts
-from trustsim.analysis.theory.floor import filter_floor
-from trustsim.analysis.theory.frameworks import DecisionFramework
-from trustsim.analysis.theory.long_run import best_score
-from trustsim.analysis.theory.rates import approximate_risk, rate, ratings_needed
-from trustsim.analysis.theory.risks import risk, risk_limits
+from trustsim.analysis.theory.decay.best import Partners, least_error
+from trustsim.analysis.theory.decay.errors import Steady, exponential_error, pseudo_counts
+from trustsim.analysis.theory.decay.floor import filter_floor
+from trustsim.analysis.theory.decay.long_run import best_score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,33 +66,3 @@ def decay_table(
         floor = np.array([share for *_, share in cases]) @ np.array(floors)
     columns = ["best_decay", "error", "plain_error", "floor", "floor_accuracy"]
     return pd.DataFrame([[*best, *floor]], columns=columns)
-
-
-def risk_table(
-    framework: DecisionFramework, ratings: int | None = None, target: float | None = None
-) -> "pd.DataFrame":
-    """One row: the limits, the rate, the ratings that a target needs, and the risks.
-
-    The risks are after so many ``ratings``, or else after those that the ``target`` needs.
-    """
-    import pandas as pd
-
-    row: dict[str, Any] = {}
-    if target is not None:
-        row["target"], row["ratings_needed"] = target, ratings_needed(framework, target)
-        row["ratings_needed_worst"] = ratings_needed(framework, target, of="worst")
-        ratings = row["ratings_needed"] if ratings is None else ratings
-    if ratings is not None:
-        exact = risk(framework, ratings)
-        row |= {"ratings": ratings, "bayes_risk": exact.bayes, "worst_risk": exact.worst}
-        row["frequentist_risk"] = exact.frequentist.tolist()
-        row["log2_bayes_excess"] = exact.log2_excess.bayes
-    row["bayes_limit"], row["worst_limit"] = risk_limits(framework)
-    try:
-        row["rate"] = rate(framework)
-    except InputError as assumption:  # The risks hold without it.
-        row |= {"rate": np.nan, "note": str(assumption)}
-    if ratings is not None and "note" not in row:
-        approximate = approximate_risk(framework, ratings)
-        row["approximate_bayes_risk"], row["approximate_worst_risk"] = approximate
-    return pd.DataFrame([row])

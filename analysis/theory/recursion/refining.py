@@ -15,11 +15,11 @@ from trustsim.agents.compiler.records import Array
 from trustsim.agents.metrics.metric import Metric
 from trustsim.agents.trust.filter import HMMFilter
 from trustsim.agents.trust.model import TrustModel
-from trustsim.analysis.theory import beliefs, layers
 from trustsim.analysis.theory.assumptions import Budget, NoResult
-from trustsim.analysis.theory.meetings import Bins, Meetings, Totals
-from trustsim.analysis.theory.pooling import Conditional, pooled, pooling_work
-from trustsim.analysis.theory.rows import Judge
+from trustsim.analysis.theory.meetings.bands import Bins, Meetings, Totals
+from trustsim.analysis.theory.meetings.pooling import Conditional, pooled, pooling_work
+from trustsim.analysis.theory.recursion import beliefs, layers
+from trustsim.analysis.theory.recursion.rows import Judge
 
 UNSEEN = 1e-6
 """A cell that expects fewer predictions than this need not be accurate."""

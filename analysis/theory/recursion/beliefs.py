@@ -14,9 +14,9 @@ from trustsim.agents.compiler.intrinsics import add_multiple, borrow, scratch
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.analysis.theory.assumptions import Budget, NoResult
-from trustsim.analysis.theory.meetings import Meetings, band
-from trustsim.analysis.theory.pooling import Conditional, is_stationary
-from trustsim.analysis.theory.rows import Judge, RowLinks, distinct, split
+from trustsim.analysis.theory.meetings.bands import Meetings, band
+from trustsim.analysis.theory.meetings.pooling import Conditional, is_stationary
+from trustsim.analysis.theory.recursion.rows import Judge, RowLinks, distinct, split
 
 NODES = {2: 64, 3: 20, 4: 8.5}
 """Along each axis of the grid at level 0, by the number of states."""

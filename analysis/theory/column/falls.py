@@ -12,14 +12,19 @@ from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.errors import InputError
 from trustsim.agents.trust.beta import Beta, DecayedBeta
 from trustsim.analysis.theory.assumptions import Budget, NoResult, check_model, check_partners
-from trustsim.analysis.theory.bans import ROUGH, WORK, BanRule, ban_chance
-from trustsim.analysis.theory.edge_counts import UNKNOWN, EdgeCounts, pooled_edges, pooled_inflows
-from trustsim.analysis.theory.meetings import (
+from trustsim.analysis.theory.bans.chance import ROUGH, WORK, BanRule, ban_chance
+from trustsim.analysis.theory.meetings.bands import (
     Bins,
     Meetings,
     most_ratings,
     spread_over_ticks,
     spread_work,
+)
+from trustsim.analysis.theory.meetings.edge_counts import (
+    UNKNOWN,
+    EdgeCounts,
+    pooled_edges,
+    pooled_inflows,
 )
 from trustsim.sim.scenario import Scenario
 

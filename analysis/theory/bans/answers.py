@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trustsim.analysis.theory.ban_search import longest_memory
-from trustsim.analysis.theory.bans import ROUGH, BanChance, BanRule
+from trustsim.analysis.theory.bans.chance import ROUGH, BanChance, BanRule
+from trustsim.analysis.theory.bans.search import longest_memory
 
 if TYPE_CHECKING:
     import pandas as pd

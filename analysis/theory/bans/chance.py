@@ -11,7 +11,7 @@ from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import TIE
 from trustsim.agents.schema import Probability, Table, Weight
 from trustsim.agents.trust.beta import DecayedBeta
-from trustsim.analysis.theory.crossing import Crossing
+from trustsim.analysis.theory.bans.crossing import Crossing
 from trustsim.analysis.theory.markov import average_ahead, observed_transition, whole_numbers
 
 MOST_RATINGS = 1_000_000

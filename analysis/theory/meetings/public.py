@@ -11,7 +11,7 @@ import numpy as np
 
 from trustsim.agents.chains import Floats
 from trustsim.agents.compiler.records import Array
-from trustsim.analysis.theory.meetings import TAIL
+from trustsim.analysis.theory.meetings.bands import TAIL
 
 Inflows = list[tuple[Array, int]]
 CHUNK = 2**19

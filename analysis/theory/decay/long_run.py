@@ -16,9 +16,9 @@ from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import Metric
 from trustsim.agents.trust.beta import DecayedBeta
-from trustsim.analysis.theory.decay import Partners
+from trustsim.analysis.theory.decay.best import Partners
 from trustsim.analysis.theory.markov import average_ahead, long_run_states
-from trustsim.analysis.theory.rows import Judge, MeanScores, split
+from trustsim.analysis.theory.recursion.rows import Judge, MeanScores, split
 
 SHARES = (1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
 """The values of 1 − decay that are scanned."""

@@ -14,7 +14,11 @@ from trustsim.agents.chains import Floats
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.trust.beta import LinearBeta
 from trustsim.analysis.theory.assumptions import Budget, NoResult
-from trustsim.analysis.theory.carrying import (
+from trustsim.analysis.theory.decisions.counts import count_vectors
+from trustsim.analysis.theory.meetings.bands import Meetings
+from trustsim.analysis.theory.meetings.pooling import Conditional, is_stationary
+from trustsim.analysis.theory.meetings.waits import likely_misses
+from trustsim.analysis.theory.recursion.carrying import (
     BLOCK,
     LANES,
     ONE_MORE,
@@ -23,11 +27,7 @@ from trustsim.analysis.theory.carrying import (
     chain_records,
     padded,
 )
-from trustsim.analysis.theory.counts import count_vectors
-from trustsim.analysis.theory.meetings import Meetings
-from trustsim.analysis.theory.pooling import Conditional, is_stationary
-from trustsim.analysis.theory.rows import Judge, RowLinks, Shares, distinct, split
-from trustsim.analysis.theory.waits import likely_misses
+from trustsim.analysis.theory.recursion.rows import Judge, RowLinks, Shares, distinct, split
 
 CELLS = 440
 """The grid's size at level 0, for a decay near 1."""

@@ -10,9 +10,8 @@ from trustsim.agents.chains import Floats, distributions
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
 from trustsim.agents.schema import unknown
-from trustsim.analysis.theory.frameworks import DecisionFramework
-from trustsim.analysis.theory.markov import whole_numbers
-from trustsim.analysis.theory.risks import (
+from trustsim.analysis.theory.decisions.frameworks import DecisionFramework
+from trustsim.analysis.theory.decisions.risks import (
     MOST_DRAWS,
     Risks,
     check_work,
@@ -20,6 +19,7 @@ from trustsim.analysis.theory.risks import (
     pooled,
     risk_limits,
 )
+from trustsim.analysis.theory.markov import whole_numbers
 
 
 def chernoff_information(first: ArrayLike, second: ArrayLike) -> Floats:

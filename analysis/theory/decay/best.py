@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from trustsim.agents.chains import Chain, Floats, make_chain, probabilities, stability_matrix
 from trustsim.agents.errors import InputError
-from trustsim.analysis.theory.errors import Steady, exponential_error, pseudo_counts
+from trustsim.analysis.theory.decay.errors import Steady, exponential_error, pseudo_counts
 from trustsim.analysis.theory.markov import meeting_probability, whole_numbers
 
 CANDIDATES = np.concatenate([np.arange(0, 0.8, 0.02), 1 - np.geomspace(0.2, 1e-15, 150)])

@@ -18,10 +18,10 @@ from trustsim.agents.metrics.scoring import Scorer
 from trustsim.agents.plugin import Setting
 from trustsim.agents.trust.decisions import decision_tables
 from trustsim.agents.trust.likelihood import ML
-from trustsim.analysis.theory import counts
-from trustsim.analysis.theory.counts import Rule, Splits, log_powers, log_ways
-from trustsim.analysis.theory.meetings import TAIL, band_width, binomial_band
-from trustsim.analysis.theory.rows import MeanScores, scoring_work
+from trustsim.analysis.theory.decisions import counts
+from trustsim.analysis.theory.decisions.counts import Rule, Splits, log_powers, log_ways
+from trustsim.analysis.theory.meetings.bands import TAIL, band_width, binomial_band
+from trustsim.analysis.theory.recursion.rows import MeanScores, scoring_work
 
 
 def likelihood_curves(model: ML, truths: Floats, metrics: Sequence[Metric], length: int) -> Floats:

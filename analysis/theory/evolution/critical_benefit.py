@@ -13,7 +13,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
-from trustsim.analysis.theory.fixation import adjacency
+from trustsim.analysis.theory.evolution.fixation import adjacency
 from trustsim.sim import limits
 from trustsim.sim.network_source import NetworkSource
 

@@ -9,8 +9,13 @@ from trustsim.agents.chains import Floats
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
 from trustsim.agents.trust.decisions import TIE
-from trustsim.analysis.theory.counts import blocks, choice_work, count_vectors, log_choice_chances
-from trustsim.analysis.theory.frameworks import DecisionFramework
+from trustsim.analysis.theory.decisions.counts import (
+    blocks,
+    choice_work,
+    count_vectors,
+    log_choice_chances,
+)
+from trustsim.analysis.theory.decisions.frameworks import DecisionFramework
 from trustsim.analysis.theory.markov import whole_numbers
 
 MOST_DRAWS = 10_000_000

@@ -1,0 +1,1 @@
+"""The slides on risk: what a rule that decides from counts can expect to lose."""

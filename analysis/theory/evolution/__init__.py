@@ -1,0 +1,1 @@
+"""Exact results for principals who imitate each other."""

@@ -1,0 +1,1 @@
+"""How many ratings a graph's edges hold at each tick, and sums over all their meetings."""
