@@ -27,7 +27,7 @@ class TrustModel(Plugin):
     evidence: Literal["private", "public"] = "private"
     """Whether each rater keeps its own row on a partner, or all share one record."""
     witnesses: WitnessRule | None = None
-    """How to weigh the reports of neighbours, if they are heard."""
+    """The witness rule by which raters also use the reports of others."""
 
     @model_validator(mode="after")
     def _check_evidence(self) -> Self:
