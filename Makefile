@@ -3,6 +3,10 @@ BIN := .venv/bin
 # uv installs no bytecode, so with this set every process would compile every library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
+# Each of pytest's workers has one core, on which BLAS's further threads would only spin.
+pytest test-install: export OPENBLAS_NUM_THREADS = 1
+pytest test-install: export OMP_NUM_THREADS = 1
+
 .PHONY: demo test lint pytest test-install
 
 demo: .venv/installed
