@@ -55,7 +55,7 @@ def test_no_two_classes_share_a_name():
     assert [name for name, count in names.items() if count > 1] == []
 
 
-def test_one_file_imports_numbas_internals():
+def test_only_the_compiler_imports_numbas_internals():
     documented = "numba.core.errors.", "numba.core.cgutils"
     users = {
         module
@@ -64,18 +64,24 @@ def test_one_file_imports_numbas_internals():
         if name.startswith(("numba.core", "numba.misc", "numba.np"))
         and not name.startswith(documented)
     }
-    assert users == {"trustsim.agents.compiler.internals"}
+    assert users == {"trustsim.agents.compiler.internals", "trustsim.agents.compiler.pipelines"}
 
 
 @pytest.mark.parametrize(
     "internal",
     [
+        "codegen.CPUCodeLibrary._optimize_functions",
         "codegen.CPUCodeLibrary._optimize_final_module",
+        "codegen.CPUCodeLibrary._finalize_final_module",
         "codegen.CPUCodeLibrary.has_dynamic_globals",
         "codegen.JITCodeLibrary.get_pointer_to_function",
         "codegen.JITCPUCodegen.magic_tuple",
         "compiler.CompileResult._reduce",
         "compiler.CompileResult._rebuild",
+        "compiler.Compiler.define_pipelines",
+        "dispatcher.Dispatcher.get_call_template",
+        "lowering.Lower.lower_inst",
+        "typed_passes.NativeLowering.lowering_class",
         "callconv.CPUCallConv.return_status_propagate",
         "ir_utils.alias_analysis_extensions",
     ],

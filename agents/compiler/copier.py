@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 
-from trustsim.agents.compiler import internals, intrinsics, pointers
+from trustsim.agents.compiler import internals, intrinsics, pipelines, pointers
 from trustsim.agents.compiler.digests import digest, names_used
 from trustsim.agents.compiler.origins import is_settled, is_source, package, unwrap
 
@@ -15,12 +15,6 @@ INTRINSICS = {
     *(pointers.from_words, pointers.call_at),
 }
 """The functions that compiled code has in a form of its own."""
-OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"contract"},
-    "no_cfunc_wrapper": True,
-}
 
 
 class Copier:
@@ -52,15 +46,9 @@ class Copier:
         cells = tuple(CellType() for _ in original.__closure__ or ())
         copy = FunctionType(original.__code__, scope, None, original.__defaults__, cells)
         copy.__qualname__ = f"{original.__name__}_{self.name}_{len(self.copies)}"
-        self.copies[original] = numba.njit(  # type: ignore[call-overload]
-            copy,
-            forceinline=True,
-            pipeline_class=internals.Inlined,
-            no_cpython_wrapper=True,
-            # A user's wrong index must be an error, not a wrong number.
-            boundscheck=package(original) != "trustsim",
-            **OPTIONS,
-        )
+        # A user's wrong index must be an error, not a wrong number.
+        checks_bounds = package(original) != "trustsim"
+        self.copies[original] = pipelines.inlined(copy, checks_bounds)
         names = names_used(original)
         for name in original.__globals__.keys() & names:
             scope[name] = self.value(original.__globals__[name], names)

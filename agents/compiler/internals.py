@@ -1,26 +1,16 @@
-"""All that we use of numba beyond its documented API. Check this file when numba is upgraded."""
+"""What we use of numba beyond its documented API. Check this file when numba is upgraded."""
 
 import pickle
 from typing import Any
 
 from numba import types
 from numba.core import ir, ir_utils, serialize
-from numba.core.compiler import Compiler, CompileResult
+from numba.core.codegen import RuntimeLinker
+from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 
 COPIES = "trustsim.agents.compiler.copier"
 """The module that the copies of functions belong to."""
-
-
-class Inlined(Compiler):
-    """Leaves a function to be optimised where it is called, which is where its arrays' lengths are
-    known. Optimised alone, its loops become vector code for long arrays, and run slowly on two
-    outcomes."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = self.state.targetctx.codegen().create_library("inlined")
-        self.state.library._optimize_final_module = lambda: None
 
 
 def _keep_write(write: Any, names: Any, types: Any, code: Any, aliases: Any, live: Any) -> None:
@@ -38,9 +28,17 @@ def processor() -> tuple[str, ...]:
     return cpu_target.target_context.codegen().magic_tuple()
 
 
+def calls_in_a_circle(library: Any) -> bool:
+    """Whether some of its functions call each other, which they do by their addresses."""
+    variables = library._final_module.global_variables
+    return any(each.name.startswith(RuntimeLinker.PREFIX) for each in variables)
+
+
 def to_bytes(code: Any) -> bytes | None:
     """Compiled code as it can be saved, or None if it holds addresses within this process."""
-    return None if code.library.has_dynamic_globals else serialize.dumps(code._reduce())
+    if code.library.has_dynamic_globals or calls_in_a_circle(code.library):
+        return None
+    return serialize.dumps(code._reduce())
 
 
 def from_bytes(data: bytes) -> Any:

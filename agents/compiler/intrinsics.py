@@ -55,13 +55,15 @@ def _lower_scratch(context: Any, builder: Any, signature: Any, arguments: Any) -
 @lower_cast(types.Array, types.NestedArray)
 def _lower_assignment(context: Any, builder: Any, kind: Any, field: Any, value: Any) -> Any:
     """Let ``row.counts = array`` work as in NumPy. Numba copies only from a field of equal type."""
+    shape = (1,) * (kind.ndim - field.ndim) + field.shape
 
     def fill(space: Array, values: Array) -> None:
-        # Numba 0.61 garbles its own error for this, whose message is made at run time.
+        # `space[:] = values` would take seconds to compile, all for the message of its error.
         for axis in range(1, values.ndim + 1):
-            if values.shape[-axis] != 1 and values.shape[-axis] != space.shape[-axis]:
+            if values.shape[-axis] != 1 and values.shape[-axis] != shape[-axis]:
                 raise ValueError("cannot assign an array to a field of another shape")
-        space[:] = values
+        for place, value in enumerate(np.broadcast_to(values, shape).flat):
+            space.flat[place] = value
 
     space = context.make_array(field)(context, builder)
     element = context.get_data_type(field.dtype)

@@ -7,10 +7,12 @@ Numba's own cache notices neither an edit to a called function nor a damaged fil
 private copy of the loop, and keep it under the hash of its code and of the arguments' types.
 """
 
+import gc
 import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError, NumbaExperimentalFeatureWarning, UnsupportedBytecodeError
 
-from trustsim.agents.compiler import copier, disk_cache, internals
+from trustsim.agents.compiler import copier, disk_cache, internals, pipelines
 from trustsim.agents.compiler.digests import digest
 from trustsim.agents.compiler.origins import is_settled
 from trustsim.agents.compiler.pointers import from_words
@@ -82,21 +84,35 @@ class Kernel:
         if by_address:
             loop, kinds = _entry(loop, numba.typeof(arguments[1:])), (numba.int64, kinds[0])
         try:
-            copy: Any = numba.njit(copier.Copier(name).function(loop).py_func, **copier.OPTIONS)
+            copy = copier.Copier(name).function(loop).py_func
             # Numba remarks on a helper's other signatures, though the exact one always wins.
-            with warnings.catch_warnings(action="ignore", category=NumbaExperimentalFeatureWarning):
-                copy.compile(kinds)
+            quietly = warnings.catch_warnings(
+                action="ignore", category=NumbaExperimentalFeatureWarning
+            )
+            with quietly, _uncollected():
+                code = pipelines.whole(copy, kinds, from_python=not by_address)
         except (KeyError, NumbaError, UnsupportedBytecodeError) as error:
             if not self.py_func.__closure__:  # It holds no plug-in.
                 raise
             raise _refusal(error) from error
-        code = copy.overloads[kinds]
         if data := internals.to_bytes(code):
             disk_cache.save(name, data)
         return code
 
 
 kernel = Kernel
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Compiling makes millions of objects, which are far quicker to collect once, at the end."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _entry(loop: Function, kind: Any) -> Function:

@@ -115,6 +115,8 @@ def test_an_array_is_assigned_to_a_field_as_in_numpy():
     assert rows["counts"].tolist() == [[1, 3]]
     with pytest.raises(ValueError, match="cannot assign"):
         assign(rows, np.arange(6)[::2])
+    assign(rows, np.full((1, 1), 7))
+    assert rows["counts"].tolist() == [[7, 7]]
 
 
 def test_a_shared_helper_is_compiled_for_each_callers_own_types():
@@ -124,3 +126,54 @@ def test_a_shared_helper_is_compiled_for_each_callers_own_types():
 
     for counts, expected in ([1, 2], (3, 1)), ([1.5, 3, 4], (8.5, 1)), ([3, 4, 5], (12, 0)):
         assert first(pack({"counts": counts})) == expected
+
+
+def test_a_function_that_needs_a_constants_value_is_given_it():
+    def part(parts, place):
+        return parts[place]
+
+    assert kernel(lambda parts: part(parts, 0)[part(parts, 1)])((np.array([4.0, 5.0]), 1)) == 5
+
+
+def test_arrays_outlive_the_tuples_that_held_them_and_are_then_freed():
+    def last(nested):
+        _, (_, array) = nested
+        return array
+
+    @kernel
+    def pair(given):
+        made = last((0, (0.5, given + 1)))
+        spoiler = given - 1  # It would take the memory of `made`, had that been freed.
+        return made, last((0, (0.5, given))), spoiler
+
+    given = np.arange(3.0)
+    references = sys.getrefcount(given)
+    assert [each.tolist() for each in pair(given)] == [[1, 2, 3], [0, 1, 2], [-1, 0, 1]]
+    assert sys.getrefcount(given) == references
+
+
+def even(number):
+    if number == 0:
+        return True
+    return odd(number - 1)
+
+
+def odd(number):
+    if number == 0:
+        return False
+    return even(number - 1)
+
+
+def test_functions_that_call_each_other_run_and_are_not_saved(tmp_path, monkeypatch):
+    """They call by addresses, which would crash the next process."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert [applying(even)(number) for number in (5, 6)] == [False, True]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_called_function_can_print(capfd):
+    def report(number):
+        print("got", number)
+
+    applying(report)(3)
+    assert capfd.readouterr().out == "got 3\n"
