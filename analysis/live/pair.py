@@ -1,13 +1,15 @@
 """One rater and one partner: the truth, the outcomes and each trust model's estimate."""
 
 from collections import deque
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trustsim.agents.compiler.records import Array
+from trustsim.agents.population.world import ABSENT
+from trustsim.analysis.studies.tables.raters import NO_MODEL
+from trustsim.sim.engine.stages.recording import RECORDED
 from trustsim.sim.model import TrustNetwork, play
 from trustsim.sim.roster import roster_of
 
@@ -23,58 +25,72 @@ class Moment(NamedTuple):
     outcome: float
     """NaN if they did not meet."""
     estimates: dict[str, float]
-    """From earlier ticks only: what is scored against this truth if they meet."""
+    """By each model that the rater holds, and from earlier ticks only: what is scored against this
+    truth if they meet."""
 
 
 class Pair:
-    """Takes a run through its ticks, and notes what passes along one edge."""
+    """Takes a run through its ticks, and notes what passes between two places."""
 
     def __init__(self, run: TrustNetwork, rater: int, partner: int) -> None:
         self.run, self.rater, self.partner = run, rater, partner
         self.moments: deque[Moment] = deque(maxlen=KEPT)
-        self._roster, self._state, self._outcome = roster_of(run), run.engine.state, np.nan
+        self.meetings: Array = np.zeros(0, RECORDED)
+        """All of the latest tick's, whoever met."""
+        self._roster, self._state = roster_of(run), run.engine.state
+        self._batches: list[Array] = []
+        run.engine.observe(lambda meetings, _: self._batches.append(meetings.copy()))
+
+    @property
+    def models(self) -> list[str]:
+        """Those that the rater now holds."""
         scenario = self._state.scenario
-        raters, partners = (scenario.population[self._roster.group_of(i)] for i in (rater, partner))
-        self.models = list(filter(raters.holds, scenario.trust))
-        """Those that the rater holds."""
-        self._steered = partners.behaviour.overrides("steer")
-        run.engine.observe(self._observe)
+        group = scenario.population[self._roster.group_of(self.rater)]
+        return list(filter(group.holds, scenario.trust))
 
     def step(self) -> None:
-        """Advance the run by one tick. While rewiring has parted the two, there is no estimate."""
-        parted = self._state.find_edge(self.rater, self.partner) is None
+        """Advance the run by one tick. While the two are parted, there is no estimate."""
+        scenario, parted = self._state.scenario, self._edge() is None
         estimates = {
             name: np.nan if parted else self._roster.trust_of(name, self.rater, self.partner)
             for name in self.models
         }
-        before, self._outcome = self._truth(), np.nan
+        behaviour = scenario.population[self._roster.group_of(self.partner)].behaviour
+        before, self._batches = self._truth(), [self.meetings[:0]]
         play(self.run, 1)
-        truth = self._truth()
-        if self._state.scenario.clock == "interaction" and not np.isnan(self._outcome):
-            # The meeting has moved their chain on, from a state that steering may just have set.
-            truth = np.nan if self._steered else before
-        self.moments.append(Moment(self.run.tick, truth, self._outcome, estimates))
+        self.meetings = meetings = np.concatenate(self._batches)
+
+        truth, outcome = self._truth(), np.nan
+        theirs = (meetings["rater"] == self.rater) & (meetings["partner"] == self.partner)
+        for served in meetings["outcome"][theirs].tolist():
+            outcome = served / (scenario.outcomes - 1)
+            if scenario.clock == "interaction":
+                # The meeting moved their chain on, from a state that steering may just have set.
+                truth = np.nan if behaviour.overrides("steer") else before
+        self.moments.append(Moment(self.run.tick, truth, outcome, estimates))
 
     def table(self) -> pd.DataFrame:
-        """The record, with a row for each tick and trust model."""
+        """The record, with a row for each tick and trust model, or one if the rater holds none."""
         labels = [str(self._roster.label_of(index)) for index in (self.rater, self.partner)]
         rows = [
             (*labels, tick, truth, outcome, *estimate)
-            for tick, truth, outcome, estimates in self.moments
-            for estimate in estimates.items()
+            for tick, truth, outcome, estimates in list(self.moments)
+            for estimate in (estimates or {NO_MODEL: np.nan}).items()
         ]
         columns = ["rater", "partner", "tick", "truth", "outcome", "model", "estimate"]
         return pd.DataFrame(rows, columns=columns)
 
+    def _edge(self) -> int | None:
+        """Their edge, unless rewiring has moved it or one of the places is empty."""
+        if ABSENT in self._state.nodes.status[[self.rater, self.partner]]:
+            return None
+        return self._state.find_edge(self.rater, self.partner)
+
     def _truth(self) -> float:
+        if self._state.nodes.status[self.partner] == ABSENT:
+            return np.nan
         if (truth := self._roster.truth_of(self.partner)) is not None:
             return truth
-        if (edge := self._state.find_edge(self.rater, self.partner)) is None:
+        if (edge := self._edge()) is None:
             return np.nan
         return self._state.chains.truth(edge, self._state.nodes.profiles.item(self.partner))
-
-    def _observe(self, meetings: Array, predictions: Mapping[str, Array]) -> None:
-        for outcome in meetings["outcome"][
-            (meetings["rater"] == self.rater) & (meetings["partner"] == self.partner)
-        ].tolist():
-            self._outcome = outcome / (self._state.scenario.outcomes - 1)

@@ -4,6 +4,7 @@ Sums are kept by bins of ticks, so both are given where a bin ends.
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,7 @@ import pandas as pd
 from trustsim.agents.compiler.records import Array
 from trustsim.analysis.studies.storage.packing import packed
 from trustsim.analysis.studies.tables.axes import TableAxes
-from trustsim.analysis.studies.tables.raters import (
-    COMMON,
-    NO_MODEL,
-    THE_RATERS,
-    UNLIKE,
-    shared_guide,
-)
+from trustsim.analysis.studies.tables.raters import COMMON, POOLED
 from trustsim.analysis.studies.tables.statistics import divided
 from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
 from trustsim.sim.layout import EDGES, Tally
@@ -27,13 +22,6 @@ from trustsim.sim.model import TrustNetwork
 Means = dict[str, Array]
 """For each model: (rater group, group, metric, bin), with `all` before the groups. As in a study, a
 metric of the world is under the raters' guide, or else under `NO_MODEL`."""
-
-
-class Curve(NamedTuple):
-    """Where one running mean is in `Means`."""
-
-    model: str
-    cell: tuple[int, int, int]
 
 
 class Theory(NamedTuple):
@@ -48,11 +36,17 @@ class Running:
 
     def __init__(self, run: TrustNetwork) -> None:
         self._setup = run.engine.setup
-        self._axes = axes = TableAxes.of(run.engine.setup.scenario, run.engine.layout)
+        self.axes = axes = TableAxes.of(run.engine.setup.scenario, run.engine.layout)
         self.groups = ["all", *axes.groups]
         self.guides = axes.raters.listed
         """For each set of raters, the models that guide them."""
-        self.fair_raters = COMMON if COMMON in self.guides else "all"
+        scored = [
+            name for name, own in zip(self.guides, axes.raters.set_guides, strict=True) if own
+        ]
+        groups = [name for name in scored if name not in POOLED]
+        self.rater_sets = groups if len(groups) == 1 else scored or ["all"]
+        """Those that are worth showing: the groups that are scored, and their pools if several."""
+        self.fair_raters = COMMON if COMMON in self.rater_sets else self.rater_sets[0]
         """The widest of those sets on which the models can be compared, if there is one."""
         self.metrics = list(axes.all_metrics)
         ends = np.array(axes.tick_edges[1:]) - 1
@@ -61,34 +55,13 @@ class Running:
         self.ticks = ends[self._bins]
         """The last tick of each of those bins."""
 
-    def contenders(self, raters: str, group: str, metric: str) -> dict[str, Curve]:
-        """Who is shown for these raters and partners, by name. For a metric of groups, they are."""
-        ours, theirs = list(self.guides).index(raters), self.groups.index(group)
-        column = self.metrics.index(metric)
-        if self.is_of_groups(metric):
-            return {name: Curve(NO_MODEL, (0, i, column)) for i, name in enumerate(self.groups)}
-        cell = ours, theirs, column
-        if not self._axes.of_world[column]:
-            return {name: Curve(name, cell) for name in self._axes.raters.models}
-        owner = shared_guide(self._axes.raters.set_guides[ours])
-        return {owner or THE_RATERS: Curve(owner, cell)}
-
-    def is_of_groups(self, metric: str) -> bool:
-        return metric in self._axes.group_metrics
-
-    def note(self, raters: str) -> str:
-        """What must be known to read the means of these raters."""
-        notes = [f"Guided by {self.guides[raters]}."] if self.guides[raters] else []
-        if raters == "all" and self._axes.raters.uneven:
-            notes.append(UNLIKE)
-        return " ".join(notes)
-
     def simulated(self, run: TrustNetwork) -> Means:
         """As far as the bins that are complete."""
         complete = self.ticks.searchsorted(run.tick, "right")
         return {name: means[..., :complete] for name, means in self._means(run.tallies()).items()}
 
-    def expected(self) -> Theory:
+    @cached_property
+    def theory(self) -> Theory:
         """Given this run's graph and placement. It may take seconds, and reads no run's state."""
         scenario = self._setup.scenario
         expected = expected_tallies(scenario, [count_edges(scenario, self._setup)])
@@ -97,11 +70,11 @@ class Running:
             {name: each.reasons for name, each in expected.items()},
         )
 
-    def table(self, simulated: Means, theory: Theory) -> pd.DataFrame:
+    def table(self, simulated: Means) -> pd.DataFrame:
         """A row for each cell in which something was scored."""
         means = np.array(list(simulated.values()))
         bins = means.shape[-1]
-        expected = np.array([theory.means[name][..., :bins] for name in simulated])
+        expected = np.array([self.theory.means[name][..., :bins] for name in simulated])
         index = pd.MultiIndex.from_product(
             [list(simulated), list(self.guides), self.groups, self.metrics, self.ticks[:bins]],
             names=["model", "rater_group", "group", "metric", "tick"],
@@ -111,7 +84,7 @@ class Running:
         return table.assign(guide=table["rater_group"].map(self.guides))
 
     def _means(self, tallies: Mapping[str, Tally | None]) -> Means:
-        axes = self._axes
+        axes = self.axes
         data = [packed(tally) if (tally := tallies[name]) else b"" for name in axes.raters.models]
         sums, weights = axes.ratios(axes.stacked(data))["series"]
         means = divided(sums.cumsum(-1), weights.cumsum(-1))[..., self._bins]

@@ -1,73 +1,84 @@
-"""A part of a graph that is small enough to draw."""
+"""A part of a graph that is small enough to draw, and where to draw it."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 
-from trustsim.sim.network import Network
+from trustsim.agents.compiler.records import Array
+from trustsim.sim.engine.state import Edges
 
 MOST_PRINCIPALS = 100
 MOST_EDGES = 600
+WHOLE = 2
+"""A whole graph says more than a part, so it is drawn even at so many times those limits."""
 
 
 class Sample(NamedTuple):
-    """Principals, by their indices, and every edge between them."""
+    principals: Array
+    """Their indices, in order."""
+    positions: Array
+    """(principals, 2)."""
 
-    principals: list[int]
-    edges: list[tuple[int, int]]
-    """(rater, partner), in the network's order."""
-
-    def positions(self) -> dict[int, list[float]]:
-        """Where to draw each principal, so that distances on the page follow those in the graph.
-
-        This is stress majorisation, started from classical scaling. networkx's Kamada-Kawai
-        layout has the same aim, but takes seconds on a long path.
-        """
-        count = len(self.principals)
-        linked = np.zeros((count, count))
-        linked[*np.searchsorted(self.principals, self.edges).T] = 1
-        hops = shortest_path(linked, directed=False)
-        hops[np.isinf(hops)] = max(hops[np.isfinite(hops)].max(), count**0.5 / 2)
-        centring = np.eye(count) - 1 / count
-        sizes, axes = np.linalg.eigh(-centring @ hops**2 @ centring / 2)
-        # Points are complex numbers. Noise parts those that start in one place.
-        start = axes[:, -2:] * abs(sizes[-2:]) ** 0.5 + np.random.default_rng(0).random((count, 2))
-        places, weights = start @ [1, 1j], np.where(hops, hops, np.inf) ** -2
-        for _ in range(150):
-            apart = places[:, None] - places
-            wanted = places + hops * apart / np.maximum(abs(apart), 1e-9)
-            places = (weights * wanted).sum(1) / weights.sum(1)
-        return {i: [z.real, z.imag] for i, z in zip(self.principals, places.tolist(), strict=True)}
+    def edges(self, graph: Edges) -> tuple[Array, Array, Array]:
+        """The edges that now run between these principals, with their raters and partners."""
+        starts, ends = graph.offsets[self.principals], graph.offsets[self.principals + 1]
+        edges = np.concatenate(list(map(np.arange, starts, ends)))
+        raters, partners = self.principals.repeat(ends - starts), graph.partners[edges]
+        inside = np.isin(partners, self.principals) & (raters != partners)
+        return edges[inside], raters[inside], partners[inside]
 
 
-def sample(network: Network) -> Sample:
-    """The whole graph if it is small, or else the principals nearest to the first rater.
+def sample(graph: Edges, around: Sequence[int] = ()) -> Sample:
+    """The whole graph if it is small, or else the principals nearest to those given.
 
     Principals drawn at random from a large graph would have next to no edges between them.
     """
-    order = _nearest(network)
-    rank = {principal: place for place, principal in enumerate(order)}
-    edges = [
-        (rater, partner)
-        for rater in sorted(order)
-        for partner in np.intersect1d(network.partners_of(rater), order, True).tolist()
-    ]
-    # An edge comes in with the later of its ends.
-    arrivals = sorted(max(rank[rater], rank[partner]) for rater, partner in edges)
-    kept = arrivals[MOST_EDGES] if len(edges) > MOST_EDGES else len(order)
-    return Sample(sorted(order[:kept]), [e for e in edges if max(rank[e[0]], rank[e[1]]) < kept])
+    count = len(graph.offsets) - 1
+    ones = np.ones(len(graph.partners), bool)
+    rates = csr_array((ones, graph.partners, graph.offsets), (count, count), copy=True)
+    principals = np.arange(count)
+    if count > WHOLE * MOST_PRINCIPALS or rates.nnz > WHOLE * MOST_EDGES:
+        order = _nearest(rates + rates.T, around)
+        # An edge comes in with the later of its ends.
+        arrivals = np.sort(np.maximum(*rates[order][:, order].nonzero()))
+        principals = np.sort(order[: arrivals[MOST_EDGES]] if len(arrivals) > MOST_EDGES else order)
+    return Sample(principals, _positions(rates[principals][:, principals]))
 
 
-def _nearest(network: Network) -> list[int]:
-    """Breadth first, and from the next rater whenever no more can be reached."""
+def _nearest(linked: csr_array, around: Sequence[int]) -> list[int]:
+    """Breadth first, and from the next linked principal whenever no more can be reached."""
     seen: dict[int, None] = {}
-    starts = np.argsort(np.diff(network.offsets) == 0, kind="stable")[:MOST_PRINCIPALS]
-    for start in starts.tolist():
-        queue = deque([start])
+    others = np.argsort(np.diff(linked.indptr) == 0, kind="stable")[:MOST_PRINCIPALS]
+    for starts in [around, *others[:, None].tolist()]:
+        queue = deque(starts)
         while queue and len(seen) < MOST_PRINCIPALS:
             if (principal := queue.popleft()) not in seen:
                 seen[principal] = None
-                queue.extend(network.partners_of(principal)[:MOST_PRINCIPALS].tolist())
+                neighbours = linked.indices[linked.indptr[principal] : linked.indptr[principal + 1]]
+                queue.extend(neighbours[:MOST_PRINCIPALS].tolist())
     return list(seen)
+
+
+def _positions(rates: csr_array) -> Array:
+    """Points whose distances follow those in the graph, and which spread most from left to right.
+
+    This is stress majorisation, started from classical scaling. networkx's Kamada-Kawai layout has
+    the same aim, but takes seconds on a long path.
+    """
+    hops = shortest_path(rates.toarray(), directed=False)
+    count = len(hops)
+    hops[np.isinf(hops)] = max(hops[np.isfinite(hops)].max(), count**0.5 / 2)
+    centring = np.eye(count) - 1 / count
+    sizes, axes = np.linalg.eigh(-centring @ hops**2 @ centring / 2)
+    # Points are complex numbers. Noise parts those that start in one place.
+    start = axes[:, -2:] * abs(sizes[-2:]) ** 0.5 + np.random.default_rng(0).random((count, 2))
+    places, weights = start @ [1j, 1], np.where(hops, hops, np.inf) ** -2
+    for _ in range(150):
+        apart = places[:, None] - places
+        wanted = places + hops * apart / np.maximum(abs(apart), 1e-9)
+        places = (weights * wanted).sum(1) / weights.sum(1)
+    return np.c_[places.real, places.imag]

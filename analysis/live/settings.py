@@ -16,15 +16,22 @@ class Control(NamedTuple):
     probability: bool = False
 
 
+def seeded(scenario: Scenario) -> Scenario:
+    """The scenario, with a short seed drawn for it if it has none."""
+    if scenario.seed is not None:
+        return scenario
+    return scenario.model_copy(update={"seed": secrets.randbelow(10**6)})
+
+
 def single(scenario: Scenario, case: str | None = None) -> Scenario:
-    """One run's scenario, with a seed. Swept keys keep the values that they have outside the sweep.
+    """One run's scenario. Swept and tuned keys keep the values that they have outside those tables.
 
     The description goes, since what it says need not hold at other settings.
     """
     cases = {} if case is None else {case: scenario.cases[case]}
     changes = {"sweep": {}, "cases": cases, "description": ""}
     point = next(each_point(scenario.with_values(changes))).scenario
-    return point.with_values({"seed": secrets.randbelow(10**6)}) if point.seed is None else point
+    return seeded(point.with_values({"tune": {}}))
 
 
 def controls(point: Scenario, swept: Mapping[str, Any]) -> dict[str, Control]:
@@ -58,6 +65,8 @@ def adjusted(point: Scenario, values: Mapping[str, str | float]) -> Scenario:
 
 def _number(key: str, text: str) -> int | float:
     try:
-        return int(text) if text.strip().isdecimal() else float(text)
+        number = int(text) if text.strip().isdecimal() else float(text)
     except ValueError:
         raise InputError(f"{key}: give a number, not {text!r}") from None
+    # A count may be written as 1e3. Past 2⁵³, a float no longer says which integer was meant.
+    return int(number) if abs(number) < 2**53 and number % 1 == 0 else number

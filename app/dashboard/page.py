@@ -1,107 +1,127 @@
-"""The page: Mesa's controls in the side bar, and our panels beside them."""
+"""The page: a side bar and the panels, around one `Player`."""
 
 from collections.abc import Callable
-from decimal import Decimal
-from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import mesa
+import pandas as pd
 import solara
-from mesa.visualization import SolaraViz
-from mesa.visualization.utils import update_counter
+import solara.lab
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.live.settings import Control, adjusted, controls, single
+from trustsim.analysis.live.player import Doing, Player
 from trustsim.analysis.live.watch import Watch
-from trustsim.app.dashboard import panels
-from trustsim.sim.scenario import Scenario
+from trustsim.analysis.studies.storage.csv_files import write_csv
+from trustsim.app.dashboard import panels, side_bar
+from trustsim.app.dashboard.widgets import Metronome, note
+from trustsim.sim.scenario.scenario_file import to_toml
 
 SERVED: dict[str, Any] = {}
 """The `name` and the `scenario`. Solara finds `Page` by import, and gives it no arguments."""
-
-
-class Shown(mesa.Model):
-    """What SolaraViz steps and resets. Bad input ends it with a message, and the page lives on."""
-
-    def __init__(self, point: Scenario, typed: dict[str, str], **kwargs: Any) -> None:
-        """`typed` has every control's value, of which SolaraViz overrides the sliders'."""
-        super().__init__(rng=0)
-        self.watch: Watch | None = None
-        self.error = ""
-        kwargs.pop("scenario", None)  # Mesa may pass one of its own kind.
-        self.values = typed | kwargs
-        try:
-            self.watch = Watch(adjusted(point, self.values))
-        except InputError as error:
-            self.error = str(error)
-
-    def step(self) -> None:
-        try:
-            if self.watch:
-                self.watch.step()
-        except InputError as error:
-            self.watch, self.error = None, str(error)
-        self.running = self.watch is not None and self.watch.run.running
+STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
 @solara.component
 def Layout(children: list[Any]) -> None:
-    """Takes the place of Solara's own frame, since each `Case` brings one."""
-    solara.Div(children=children, style_="height: 100vh")
+    """Takes the place of Solara's own frame."""
+    solara.Div(children=children)
 
 
 @solara.component
 def Page() -> None:
-    name, scenario = SERVED["name"], SERVED["scenario"]
-    case, set_case = solara.use_state(next(iter(scenario.cases), None))
-    # A case may have other controls. Mesa's keep their state as long as the frame's side bar lives.
-    with solara.Div(style_="height: 100%"):
-        solara.Style(panels.STYLE)
-        Case(name, scenario, case, set_case).key(f"case {case}")
+    name, player = SERVED["name"], solara.use_memo(lambda: Player(SERVED["scenario"]), [])
+    interval, set_interval = solara.use_state(100)
+    beat, set_beat = solara.use_state(0)
+
+    def do(action: Callable, *arguments: Any) -> None:
+        """Do something to the player, and draw what has changed."""
+        action(*arguments)
+        set_beat(lambda beat: beat + 1)
+
+    def due(number: int) -> None:
+        if number == beat and player.busy:  # Or else a button has come between.
+            act(player.work)
+
+    act = solara.use_memo(lambda: do, [])  # A new function would have every panel drawn again.
+
+    def set_frame(ticks: int) -> None:
+        act(setattr, player, "ticks_a_frame", ticks)
+
+    with solara.Div(classes=["trustsim-page"]):
+        solara.Style(STYLE)
+        solara.Title(f"trustsim: {name}")
+        with solara.Div(classes=["trustsim-side"]):
+            with solara.Div(classes=["trustsim-head"]):
+                solara.Text(f"trustsim: {name}", classes=["trustsim-name"])
+                solara.lab.ThemeToggle()
+            side_bar.Buttons(player, act, player.playing, player.can_play)
+            side_bar.Pace("Play Interval (ms)", interval, (0, 500), 10, set_interval)
+            side_bar.Pace("Render Interval (ticks)", player.ticks_a_frame, (1, 100), 1, set_frame)
+            side_bar.Settings(player, act, player.case)
+        with solara.Div(classes=["trustsim-main"]):
+            Progress(player.doing)
+            with solara.Div():
+                if player.error:
+                    _error(player.error)
+            if player.watch:
+                Run(player, player.watch, act, name, player.frame)
+        wait = interval if player.playing and not player.doing else 0
+        Metronome(beat=[beat, wait] if player.busy else None, event_due=due)
 
 
 @solara.component
-def Case(name: str, scenario: Scenario, case: str | None, set_case: Callable) -> None:
-    point = solara.use_memo(lambda: single(scenario, case), [])
-    offered = solara.use_memo(lambda: controls(point, scenario.sweep), [])
-    sliders = {key: slider for key, each in offered.items() if (slider := _slider(each))}
-    typed = solara.use_memo(lambda: {key: str(each.value) for key, each in offered.items()}, [])
-    first = solara.use_memo(lambda: Shown(point, typed), [])
-    model: solara.Reactive[Shown] = solara.use_reactive(first)
-    with solara.AppLayout(), solara.Column(gap="0"):
-        with solara.Sidebar(), solara.Card():
-            if scenario.cases:
-                panels.Choice("Case", {each: each for each in scenario.cases}, case, set_case)
-            # Mesa's own text fields lose what is being typed whenever a frame is drawn.
-            for key in (key for key in offered if key not in sliders):
-                label, value = offered[key].label, str(offered[key].value)
-                keep = partial(typed.__setitem__, key)
-                solara.InputText(label, value, keep, continuous_update=True, hide_details=True)
-        parameters = {"point": point, "typed": typed, **sliders}
-        SolaraViz(model, name=f"trustsim: {name}", model_params=parameters)
-        Run(model.value, name, offered, bool(scenario.sweep))
+def Progress(doing: Doing | None) -> None:
+    with solara.Div(classes=["trustsim-progress", "trustsim-busy" if doing else "trustsim-idle"]):
+        if doing:
+            solara.Text(doing.text)
+            solara.ProgressLinear(True if doing.share is None else 1 + 99 * doing.share)
 
 
 @solara.component
-def Run(model: Shown, name: str, offered: dict[str, Control], swept: bool) -> None:
-    update_counter.get()  # SolaraViz raises it when the model has stepped.
+def Run(player: Player, watch: Watch, act: Callable, name: str, frame: int) -> None:
     # A faulty plug-in may show itself only when a panel reads it.
     raised, clear = solara.use_exception()
-    solara.use_effect(clear, [model])
+    solara.use_effect(clear, [watch])
     if raised and not isinstance(raised, InputError):
         raise raised
-    if raised or not model.watch:
-        solara.Error(f"{str(raised or model.error).rstrip('.')}. Put that right, and press Reset.")
+    if raised:
+        _error(str(raised))
         return
-    settings = [f"{offered[key].label}: {value}" for key, value in model.values.items()]
-    panels.Panels(model.watch, name, settings, swept)
+    with solara.Div(classes=["trustsim-run"]):
+        with solara.Div(classes=["trustsim-bar"]):
+            tick = f"Tick {watch.run.tick:,} of {watch.scenario.ticks:,}"
+            solara.Text(tick, classes=["trustsim-tick"])
+            settings = " · ".join(f"{label}: {value}" for label, value in player.settings.items())
+            note(". ".join([settings, *watch.scenario.network.caveats()]) + ".")
+            Downloads(watch, name)
+        with solara.Div(classes=["trustsim-panels"]):
+            with solara.Div(classes=["trustsim-column"]):
+                panels.NetworkPanel(player, watch, act, frame)
+                panels.GroupsPanel(watch, frame)
+            with solara.Div(classes=["trustsim-column"]):
+                panels.RunningPanel(watch, frame)
+                panels.PairPanel(player, watch, act, frame)
 
 
-def _slider(control: Control) -> dict[str, Any] | None:
-    """A slider as SolaraViz describes it, if one can hold this control's value."""
-    # A slider rounds its value to its step, which must therefore have as many places.
-    places = max(2, -int(Decimal(repr(control.value)).as_tuple().exponent))
-    if not control.probability or places > 4:
-        return None
-    ends = {"min": 0, "max": 1, "step": 10**-places}
-    return {"type": "SliderFloat", "label": control.label, "value": control.value, **ends}
+@solara.component
+def Downloads(watch: Watch, name: str) -> None:
+    files = {
+        "Scenario": ("settings.toml", lambda: to_toml(watch.scenario).encode()),
+        "Results CSV": ("running.csv", lambda: _csv(watch.results())),
+        "Pair CSV": ("pair.csv", lambda: _csv(watch.pair.table())),
+    }
+    with solara.Row(gap="6px"):
+        for label, (ending, contents) in files.items():
+            with solara.FileDownload(contents, f"{name}-{ending}"):
+                solara.Button(label, icon_name="mdi-download", outlined=True, small=True)
+
+
+def _error(cause: str) -> None:
+    solara.Error(f"{cause.rstrip('.')}. Put that right, and press Reset.", dense=True)
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    with TemporaryDirectory() as folder:
+        write_csv(table, file := Path(folder, "table.csv"))
+        return file.read_bytes()

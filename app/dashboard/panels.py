@@ -1,213 +1,215 @@
-"""The panels. Users' names go only where Solara sets text, never into Markdown or HTML.
-
-Mesa steps the run in place, so each panel is drawn anew when Mesa's `update_counter` rises.
-"""
+"""The panels. The run changes in place, so each takes the number of the frame to draw."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable
+from threading import Lock
 from typing import Any
 
-import pandas as pd
 import solara
 import solara.lab
-from matplotlib.colors import to_hex
-from mesa.visualization.utils import force_update, update_counter
 
+from trustsim.analysis.live import picture
+from trustsim.analysis.live.pair import Moment
+from trustsim.analysis.live.player import Player
+from trustsim.analysis.live.running import Running, Theory
+from trustsim.analysis.live.scoreboard import Scoreboard, latest
 from trustsim.analysis.live.watch import Watch
-from trustsim.analysis.output.style import colours
-from trustsim.analysis.studies.storage.csv_files import write_csv
-from trustsim.app.dashboard import charts
+from trustsim.app.dashboard import charts, graph
+from trustsim.app.dashboard.charts import GREY
+from trustsim.app.dashboard.widgets import Choice, Grid, chart, heading, key, note, use_choice
 from trustsim.sim.roster import roster_of
-from trustsim.sim.scenario.scenario_file import to_toml
 
-STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
-
-
-@solara.component
-def Panels(watch: Watch, name: str, settings: list[str], swept: bool) -> None:
-    update_counter.get()
-
-    def pair() -> pd.DataFrame:
-        with watch.lock:
-            return watch.pair.table()
-
-    with solara.Div(classes=["trustsim-bar"]):
-        tick = f"Tick {watch.run.tick:,} of {watch.scenario.ticks:,}"
-        solara.Text(tick, classes=["trustsim-tick"])
-        _download("Scenario", f"{name}-settings.toml", lambda: to_toml(watch.scenario).encode())
-        _download("Results CSV", f"{name}-running.csv", lambda: _csv(watch.results()))
-        _download("Pair CSV", f"{name}-pair.csv", lambda: _csv(pair()))
-        left_out = " The scenario's sweep is not run here." if swept else ""
-        _note(f"{' · '.join(settings)}. Changed parameters apply at Reset.{left_out}")
-    with solara.Div(classes=["trustsim-panels"]):
-        NetworkPanel(watch)
-        PairPanel(watch)
-        RunningPanel(watch)
+_ONE_THEORY = Lock()
 
 
 @solara.component
-def NetworkPanel(watch: Watch) -> None:
-    update_counter.get()
-    models, whole, drawn = list(watch.scenario.trust), watch.run.engine.setup.network, watch.sample
-    model, set_model = solara.use_state(models[0])
+def NetworkPanel(player: Player, watch: Watch, act: Callable, frame: int) -> None:
+    models, whole = list(watch.scenario.trust), watch.run.engine.setup.network
+    model, set_model = use_choice(models)
+    dots, arrows = picture.dots(watch), picture.arrows(watch, model)
+    followed = watch.pair.rater, watch.pair.partner
+    found = next((dot for dot in dots if dot.node == player.found), None)
+    stressed = {*followed, *([found.node] if found else [])}
+    named = not watch.scenario.network.kind or whole.labels.dtype == object
 
-    def clicked(event: dict[str, Any]) -> None:
-        if event.get("dataType") == "edge":
-            ends = (drawn.principals[event["data"][end]] for end in ("source", "target"))
-            _follow(watch, *ends)
+    def clicked(picks: list[int] | None) -> None:
+        if picks and (pair := picks if len(picks) == 2 else watch.pair_with(*picks)):
+            act(player.follow, *pair)
 
-    with watch.lock, solara.Card(margin=0, classes=["trustsim-network"]):
-        with _heading("Network"):
+    with solara.Div(classes=["trustsim-panel", "trustsim-network"]):
+        with heading("Network"):
+            Finder(player, watch, act)
             Choice("Trust model", {name: name for name in models}, model, set_model)
-        if len(drawn.principals) < whole.principals:
-            _note(
-                f"A sample: {len(drawn.principals)} of {whole.principals:,} principals and "
-                f"{len(drawn.edges)} of {whole.edges:,} edges are drawn. All are simulated."
-            )
-        _chart(charts.network(watch, model), clicked)
-        with solara.Div(classes=["trustsim-key"]):
-            solara.Text("worst")
-            scale = ", ".join(charts.SCALE[::10])
-            solara.Div(
-                classes=["trustsim-scale"], style_=f"background: linear-gradient(90deg, {scale})"
-            )
-            solara.Text("best")
-            for group, shape in charts.shapes(watch.scenario.population).items():
-                solara.Text(f"{charts.SHAPES[shape]} {group}")
-        principals = "A principal's colour is its truth, and its number its hidden state."
-        if watch.scenario.clock == "interaction":
-            principals = "Each pair has its own hidden state, so the principals are grey."
-        _note(f"{principals} An arrow's colour is the rater's trust. Click one to follow it.")
+        if len(dots) < whole.principals:
+            note(f"A sample: {len(dots)} of {whole.principals:,} principals. All are simulated.")
+        marks = graph.marks(watch.scenario.population)
+        option = graph.network(dots, arrows, marks, followed, stressed, named)
+        # Another sample lies elsewhere, so it gets a new view too.
+        view = graph.view(found) | {"sample": id(watch.sample)}
+        chart(option, view, clicked)
+        NetworkKey(*_signs(watch))
 
 
 @solara.component
-def PairPanel(watch: Watch) -> None:
-    update_counter.get()
-    ink = "#ffffff" if solara.lab.use_dark_effective() else "#000000"
-    with watch.lock, solara.Card(margin=0, classes=["trustsim-pair"]):
-        pair, edges, shades = watch.pair, watch.sample.edges, _colours(watch.scenario.trust)
-
-        def label(index: int) -> str:
-            roster = roster_of(watch.run)
-            return f"{roster.label_of(index)} ({roster.group_of(index)})"
-
-        def set_rater(rater: int) -> None:
-            _follow(watch, *next(edge for edge in edges if edge[0] == rater))
-
-        with _heading("One pair"):
-            Choice("Rater", {rater: label(rater) for rater, _ in edges}, pair.rater, set_rater)
-            partners = {partner: label(partner) for rater, partner in edges if rater == pair.rater}
-            Choice("Partner", partners, pair.partner, lambda to: _follow(watch, pair.rater, to))
-        _chart(charts.pair(pair, shades, ink))
-        with solara.Div(classes=["trustsim-key"]):
-            _key("●", charts.GREY, "outcome")
-            latest = pair.moments[-1] if pair.moments else None
-            _key("━", ink, f"truth {_number(latest.truth if latest else math.nan, '.3f')}")
-            for name in pair.models:
-                estimate = latest.estimates[name] if latest else math.nan
-                _key("━", shades[name], f"{name} {_number(estimate, '.3f')}")
-
-
-@solara.component
-def RunningPanel(watch: Watch) -> None:
-    update_counter.get()
-    running = watch.running
-    raters, set_raters = solara.use_state(running.fair_raters)
-    partners, set_partners = solara.use_state(0)
-    metric, set_metric = solara.use_state(0)
-    theory = solara.lab.use_task(lambda: (watch, watch.theory), dependencies=[watch])
-    if theory.exception:
-        raise theory.exception
-    # Just after Reset, the task may still hold the last run's theory.
-    known = theory.value[1] if theory.value and theory.value[0] is watch else None
-    with watch.lock:
-        every = running.simulated(watch.run)
-    of_groups = running.is_of_groups(running.metrics[metric])
-    shown = running.contenders(raters, running.groups[partners], running.metrics[metric])
-    simulated = {name: every[model][cell] for name, (model, cell) in shown.items()}
-    expected = {name: known.means[m][cell] for name, (m, cell) in shown.items()} if known else {}
-    shades = _colours(watch.scenario.population if of_groups else watch.scenario.trust)
-    shades = {name: shades.get(name, charts.GREY) for name in shown}
-    last = len(next(iter(simulated.values()))) - 1
-
-    with solara.Card(margin=0, classes=["trustsim-running"]):
-        with _heading("Running mean"):
-            Choice("Metric", dict(enumerate(running.metrics)), metric, set_metric)
-            if not of_groups:
-                Choice("Raters", {name: name for name in running.guides}, raters, set_raters)
-                Choice("Partners", dict(enumerate(running.groups)), partners, set_partners)
-        _chart(charts.running(running.ticks, running.metrics[metric], simulated, expected, shades))
-        with solara.Div(classes=["trustsim-table"]):
-            span = f"Ticks 1 to {running.ticks[last]:,}" if last >= 0 else "No tick yet"
-            for heading in (span, "● This run", "━ Theory"):
-                solara.Text(heading, classes=["trustsim-heading"])
-            for name, means in simulated.items():
-                _key("●", shades[name], name)
-                solara.Text(_number(means[last] if last >= 0 else math.nan))
-                solara.Text(_number(expected[name][last] if known and last >= 0 else math.nan))
-        if not of_groups and (note := running.note(raters)):
-            _note(note)
-        if not known:
-            _note("Working out the theory…")
-            return
-        missing: dict[str, list[str]] = {}
-        others = tuple(f"{each}:" for each in running.metrics if each != running.metrics[metric])
-        for name, (model, _) in shown.items():
-            given = known.reasons.get(model, next(iter(known.reasons.values())))
-            reasons = [reason for reason in given if not reason.startswith(others)]
-            if reasons and math.isnan(expected[name][-1]):
-                missing.setdefault("; ".join(reasons), []).append(name)
-        for reason, names in missing.items():
-            _note(f"No theory for {', '.join(names)}: {reason}.")
-
-
-@solara.component
-def Choice(label: str, options: Mapping[Any, str], value: Any, choose: Callable) -> None:
-    items = [{"value": key, "text": text} for key, text in options.items()]
-    solara.v.Select(
-        label=label, items=items, v_model=value, on_v_model=choose, dense=True, hide_details=True
+def Finder(player: Player, watch: Watch, act: Callable) -> None:
+    """The page is sent only the names that match, since a graph may have millions."""
+    text, set_text = solara.use_state("")
+    matches = watch.matches(text) if text else {}
+    field = solara.v.Autocomplete(
+        label="Find a principal",
+        items=[{"value": index, "text": name} for index, name in matches.items()],
+        v_model=None,
+        on_v_model=lambda index: index is None or act(player.find, index),
+        no_data_text="No name holds that." if text else "Type a name.",
+        auto_select_first=True,
+        no_filter=True,
+        dense=True,
+        hide_details=True,
     )
+    solara.v.use_event(field, "update:search-input", lambda _, __, typed: set_text(typed or ""))
 
 
-def _follow(watch: Watch, rater: int, partner: int) -> None:
-    if (rater, partner) != (watch.pair.rater, watch.pair.partner):
-        watch.follow(rater, partner)
-        force_update()
+@solara.component
+def NetworkKey(ticking: bool, signs: list[tuple[str, str, str]]) -> None:
+    with solara.Div(classes=["trustsim-key"]):
+        scale = f"background: linear-gradient(90deg, {', '.join(graph.SCALE[::10])})"
+        solara.Text("worst")
+        solara.Div(classes=["trustsim-scale"], style_=scale)
+        solara.Text("best")
+        for sign in signs:
+            key(*sign)
+    principals = "A principal's colour is its truth, and its number its hidden state."
+    if not ticking:
+        principals = "Each pair has its own hidden state, so the principals are grey."
+    note(f"{principals} An arrow has the colour of trust. Click to follow, and scroll to zoom.")
 
 
-def _heading(title: str) -> Any:
-    text = solara.Text(title, classes=["trustsim-title"])
-    return solara.Div(children=[text], classes=["trustsim-head"])
+def _signs(watch: Watch) -> tuple[bool, list[tuple[str, str, str]]]:
+    """Whether principals have truths of their own, and the signs that this run has needed."""
+    done = watch.groups.columns()
+    signs = {
+        "Members": ("━", GREY, "met in this tick"),
+        "Lies": ("╍", graph.FALSE, "and lied about it"),
+        "Sybils": ("∴", graph.FALSE, "Sybils"),
+        "New identities": ("◯", graph.NEW, "new identity"),
+        "Banned": ("✕", GREY, "banned"),
+    }
+    return watch.scenario.clock == "tick", [sign for name, sign in signs.items() if name in done]
 
 
-def _chart(option: charts.Option, clicked: Callable | None = None) -> None:
-    solara.FigureEcharts(option, clicked, attributes={}, responsive=True)
+@solara.component
+def GroupsPanel(watch: Watch, frame: int) -> None:
+    columns, marks = watch.groups.columns(), graph.marks(watch.scenario.population)
+    moved, shade = watch.groups.shares_have_moved, charts.shades(watch.scenario.population)
+    rows = []
+    for index, name in enumerate(watch.scenario.population):
+        values = [column.item(index) for column in columns.values()]
+        cells = [_cell(value, "," if isinstance(value, int) else ".1%") for value in values]
+        rows.append(_row(marks[name], shade[name] if moved else GREY, name, cells))
+    with solara.Div(classes=["trustsim-panel", "trustsim-groups"]):
+        Grid(headings=["Group", *columns], rows=rows)
+        if moved:
+            chart(charts.shares(watch.groups.shares, shade))
 
 
-def _key(mark: str, colour: str, text: str) -> None:
-    solara.Div([solara.Text(f"{mark} ", style={"color": colour}), solara.Text(text)])
+@solara.component
+def PairPanel(player: Player, watch: Watch, act: Callable, frame: int) -> None:
+    pair, roster, shade = watch.pair, roster_of(watch.run), charts.shades(watch.scenario.trust)
+    _, raters, partners = watch.sample.edges(watch.run.engine.state.edges)
+
+    def options(current: int, others: Any) -> dict[int, str]:
+        indices = sorted({current, *others.tolist()})
+        return {i: f"{roster.label_of(i)} ({roster.group_of(i)})" for i in indices}
+
+    def set_rater(rater: int) -> None:
+        if edge := watch.pair_with(rater):
+            act(player.follow, *edge)
+
+    def set_partner(partner: int) -> None:
+        act(player.follow, pair.rater, partner)
+
+    with solara.Div(classes=["trustsim-panel", "trustsim-pair"]):
+        with heading("One pair"):
+            Choice("Rater", options(pair.rater, raters), pair.rater, set_rater)
+            own = options(pair.partner, partners[raters == pair.rater])
+            Choice("Partner", own, pair.partner, set_partner)
+        chart(charts.pair(pair, shade))
+        with solara.Div(classes=["trustsim-key"]):
+            key("●", GREY, "outcome")
+            last = pair.moments[-1] if pair.moments else Moment(0, math.nan, math.nan, {})
+            key("▬", GREY, f"truth {_number(last.truth, '.3f')}")
+            for name in pair.models:
+                estimate = last.estimates.get(name, math.nan)
+                key("━", shade[name], f"{name} {_number(estimate, '.3f')}")
+            if not pair.models:
+                solara.Text("This rater holds no trust model.")
 
 
-def _note(text: str) -> None:
-    solara.Text(text, classes=["trustsim-note"])
+@solara.component
+def RunningPanel(watch: Watch, frame: int) -> None:
+    running = watch.running
+    metric, set_metric = use_choice(running.metrics)
+    raters, set_raters = use_choice(running.rater_sets, running.fair_raters)
+    partners, set_partners = use_choice(running.groups)
+    theory = _use_theory(running)
+    board = Scoreboard(running, watch.run, metric, raters, partners)
+    expected = board.expected(theory) if theory else {}
+    shade = charts.shades(watch.scenario.trust if board.of_models else watch.scenario.population)
+    shade = {name: shade.get(name, GREY) for name in board.curves}
+
+    standings = board.standings()
+    headings = [f"● {name}" for name in standings] if len(standings) > 1 else ["● This run"]
+    headings.insert(1, "━ Theory")
+    rows = []
+    for name, _, _, guide in board.contenders:
+        cells = [
+            _cell(each.means[name]) | {"best": name in each.best} for each in standings.values()
+        ]
+        cells.insert(1, _cell(latest(expected[name]) if theory else math.nan))
+        rows.append(_row("●", shade[name], f"{name}, by {guide}" if guide else name, cells))
+
+    with solara.Div(classes=["trustsim-panel", "trustsim-running"]):
+        with heading("Running mean"):
+            Choice("Metric", {name: name for name in running.metrics}, metric, set_metric)
+            if board.of_models:
+                Choice("Raters", {name: name for name in running.rater_sets}, raters, set_raters)
+            if not board.of_groups:
+                Choice("Partners", {name: name for name in running.groups}, partners, set_partners)
+        chart(charts.running(board.ticks, metric, board.curves, expected, shade))
+        span = f"Ticks 1 to {board.ticks[-1]:,}" if len(board.ticks) else "No tick yet"
+        Grid(headings=[span, *headings], rows=rows)
+        marked = any(each.best for each in standings.values())
+        note(" ".join(["★ is the best in this one run."] * marked + board.notes()))
+        if not theory:
+            note("Working out the theory…")
+        elif reasons := board.missing_theory(theory):
+            with solara.v.Html(tag="details", class_="trustsim-note"):
+                solara.v.Html(tag="summary", children=["Why some theory is missing"])
+                for reason in reasons:
+                    note(reason)
 
 
-def _download(label: str, file: str, contents: Callable[[], bytes]) -> None:
-    with solara.FileDownload(contents, file):
-        solara.Button(label, icon_name="mdi-download", outlined=True, small=True, color="primary")
+def _use_theory(running: Running) -> Theory | None:
+    """Worked out in the background. A run that is replaced while it waits its turn is skipped."""
+    wanted = solara.use_ref(running)
+    wanted.current = running
+
+    def work_out() -> tuple[Running, Theory | None]:
+        with _ONE_THEORY:
+            return running, running.theory if wanted.current is running else None
+
+    task = solara.lab.use_task(work_out, dependencies=[running])
+    # Just after Reset, the task may still hold the last run's theory.
+    return task.value[1] if task.value and task.value[0] is running else None
 
 
-def _csv(table: pd.DataFrame) -> bytes:
-    with TemporaryDirectory() as folder:
-        write_csv(table, file := Path(folder, "table.csv"))
-        return file.read_bytes()
+def _row(mark: str, colour: str, name: str, cells: list[dict]) -> dict:
+    return {"mark": mark, "colour": colour, "name": name, "cells": cells}
 
 
-def _colours(names: Iterable[str]) -> dict[str, str]:
-    return {name: to_hex(colour) for name, colour in colours(names).items()}
+def _cell(value: float, form: str = "#.4g") -> dict:
+    return {"text": _number(value, form)}
 
 
-def _number(value: float, form: str = "#.4g") -> str:
+def _number(value: float, form: str) -> str:
     return "–" if math.isnan(value) else format(value, form)

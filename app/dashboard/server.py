@@ -22,7 +22,6 @@ SOLARA = {
     "SOLARA_MODE": "production",
     "SOLARA_ASSETS_PROXY": "true",  # Scripts and fonts come from the package solara-assets.
     "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false",
-    "SOLARA_CHECK_HOOKS": "off",  # It would warn of Mesa's own components.
     "SOLARA_THEME_SHOW_BANNER": "false",
     "SOLARA_THEME_LOADER": "plain",
     "SOLARA_THEME_TITLE": "trustsim",

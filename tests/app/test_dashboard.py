@@ -26,20 +26,24 @@ MARKUP = "<i>{{1+1}}*x*"
 PATIENCE = 60_000
 
 
-@pytest.fixture
-def url(tmp_path):
+needs_a_browser = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("dashboard")
     values = {
-        "network.n": 120,
+        "network.n": 30,
         "metrics": ["squared_error"],
         "trust.fading": None,
         "trust.likeliest": None,
         "trust.oracle.assume": {"kind": "hmm", "stability": 0.98, "success": [1, 0.7, 0.3, 0]},
         f"trust.{MARKUP}": {"kind": "decayed_beta", "decay": 0.7},
-        "cases": {"sparse": {}, "pairwise": {"clock": "interaction", "network.k": 6}},
+        "cases": {"sparse": {}, "dense": {"network.k": 6}},
     }
     scenarios.save(scenarios.load("demo", values), tmp_path / "mine.toml")
     command = [Path(sys.executable).with_name("trustsim"), "dashboard", tmp_path / "mine.toml"]
-    command += ["--set", "ticks=900", "--port", "0", "--no-browser"]
+    command += ["--set", "ticks=5000", "--port", "0", "--no-browser"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, text=True, **pipes) as server:
         try:
@@ -58,7 +62,7 @@ def url(tmp_path):
 def page(url):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        page = browser.new_page(viewport={"width": 1500, "height": 1100})
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.set_default_timeout(PATIENCE)
         expect.set_options(timeout=PATIENCE)
         faults = []
@@ -73,48 +77,65 @@ def page(url):
     assert not faults
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
-def test_a_user_steps_changes_resets_plays_and_saves(page, tmp_path):
-    tick, table = page.locator(".trustsim-tick"), page.locator(".trustsim-table")
+def press(page, name):
+    page.get_by_role("button", name=name).click()
 
-    def press(name):
-        page.get_by_role("button", name=name).click()
 
-    def choose(label, option):
-        page.locator(".v-select", has_text=label).first.click()
-        page.get_by_role("option", name=option).click()
+def choose(page, label, option):
+    page.locator(".v-select", has_text=label).first.click()
+    page.get_by_role("option", name=option).click()
+
+
+def ticks(page):
+    return int(page.locator(".trustsim-tick").inner_text().split()[1].replace(",", ""))
+
+
+def wait_for_tick(page, least):
+    while ticks(page) < least:
+        expect(page.locator(".trustsim-tick")).not_to_contain_text(f"Tick {ticks(page):,} of")
+
+
+@needs_a_browser
+def test_a_user_steps_changes_resets_finds_and_saves(page, tmp_path):
+    table = page.locator(".trustsim-running .trustsim-grid")
 
     def after_three_ticks():
         """Each model's simulated and exact mean."""
-        expect(tick).to_have_text("Tick 0 of 900")
-        for count in (1, 2, 3):
-            press("Step")
-            expect(table).to_contain_text(f"Ticks 1 to {count}")
-        expect(page.get_by_text("No theory for oracle")).to_be_visible()
-        cells = table.locator("> *").all_inner_texts()[3:]
-        return {cells[at][2:]: cells[at + 1 : at + 3] for at in range(0, len(cells), 3)}
+        expect(table).to_contain_text("No tick yet")
+        for _ in range(3):
+            press(page, "Step")
+        expect(table).to_contain_text("Ticks 1 to 3")
+        expect(page.get_by_text("Why some theory is missing")).to_be_visible()
+        rows = [row.split("\t") for row in table.locator("tr").all_inner_texts()[1:]]
+        return {name[2:]: cells[:2] for name, *cells in rows}
 
     def download(name):
         with page.expect_download() as saved:
-            press(name)
+            press(page, name)
         saved.value.save_as(file := tmp_path / saved.value.suggested_filename)
         return file
 
     first = after_three_ticks()
     assert list(first) == ["plain", "oracle", MARKUP]
-    expect(page.get_by_text("A sample: 100 of 120 principals")).to_be_visible()
-    expect(page.locator(".solara-echarts canvas")).to_have_count(3)
-    chart = page.locator(".trustsim-running .solara-echarts")
-    chart.hover(position={"x": 100, "y": 80})
+    expect(table).to_be_in_viewport(ratio=1)
+    best = table.locator("td:nth-child(2).trustsim-best")
+    expect(best.first).to_have_text(min((mean for mean, _ in first.values()), key=float))
+    expect(page.locator(".trustsim-chart canvas")).to_have_count(3)
+    chart = page.locator(".trustsim-running .trustsim-chart")
+    chart.hover(position={"x": 100, "y": 60})
     expect(chart).to_contain_text(f"{MARKUP}, theory")  # The tooltip.
 
-    slider = page.locator(".v-input", has_text=f"Decay of {MARKUP}").get_by_role("slider")
-    slider.press("Home")
-    expect(slider).to_have_attribute("aria-valuenow", "0")
-    press("Reset")
+    page.get_by_label("Find a principal").fill("27")
+    page.get_by_role("option", name="27").click()
+    rater = page.locator(".trustsim-pair .v-select__selection").first
+    expect(rater).to_contain_text("27 (")
+    page.get_by_role("slider", name=f"Decay of {MARKUP}").press("Home")
+    expect(page.get_by_label(f"Decay of {MARKUP}", exact=True)).to_have_value("0")
+    press(page, "Reset")
     second = after_three_ticks()
     assert second["plain"] == first["plain"]
     assert all(new != old for new, old in zip(second[MARKUP], first[MARKUP], strict=True))
+    assert set(pd.read_csv(download("Pair CSV")).rater) == {27}
 
     results = pd.read_csv(download("Results CSV")).query("rater_group == group == 'all'")
     row = results.query("model == @MARKUP and metric == 'squared_error' and tick == 3").iloc[0]
@@ -125,22 +146,47 @@ def test_a_user_steps_changes_resets_plays_and_saves(page, tmp_path):
     again = summary.query("model == @MARKUP and metric == 'squared_error'")["mean"].item()
     assert again == pytest.approx(row.running_mean)
 
-    choose("Rater", re.compile(r"^2 \("))
-    expect(page.locator(".trustsim-pair .v-select__selection").first).to_contain_text("2 (")
-    assert set(pd.read_csv(download("Pair CSV")).rater) == {2}
-
     page.get_by_label("Size").fill("many")
-    press("Reset")
+    press(page, "Reset")
     expect(page.get_by_text("network.n: give a number, not 'many'")).to_be_visible()
 
-    choose("Case", "pairwise")
+
+@needs_a_browser
+def test_a_user_plays_at_full_speed_and_pauses_resets_and_changes_case_meanwhile(page):
+    def stays_stopped():
+        """A Step goes on from the tick on show, so nothing else has run."""
+        expect(page.get_by_role("button", name="▶")).to_be_visible()
+        expect(page.locator(".trustsim-idle")).to_be_attached()
+        stopped = ticks(page)
+        press(page, "Step")
+        wait_for_tick(page, stopped + 1)
+        assert ticks(page) == stopped + 51
+        return stopped
+
+    page.get_by_role("slider", name="Play Interval").press("Home")
+    expect(page.get_by_text("Play Interval (ms): 0")).to_be_visible()
+    press(page, "▶")
+    wait_for_tick(page, 60)  # Solara gives up after 50 frames that follow without a break.
+    for _ in range(5):
+        page.get_by_role("slider", name="Render Interval").press("PageUp")
+    expect(page.get_by_text("Render Interval (ticks): 51")).to_be_visible()
+    press(page, "❚❚")
+    assert stays_stopped() >= 60
+
+    press(page, "▶")
+    page.get_by_label("Size").fill("4e1")
+    page.get_by_label("Seed").fill("7")
+    wait_for_tick(page, ticks(page) + 100)  # Typing outlasts a frame.
+    press(page, "Reset")
+    expect(page.get_by_text("Case: sparse · Size (network.n): 4e1 · Seed: 7")).to_be_visible()
+    assert stays_stopped() == 0
+
+    press(page, "▶")
+    wait_for_tick(page, 100)
+    choose(page, "Case", "dense")
+    expect(page.get_by_text("Case: dense · Size (network.n): 4e1 · Seed: 7")).to_be_visible()
     expect(page.get_by_label("network.k")).to_have_value("6")
-    press("▶")
-    expect(tick).to_have_text(re.compile(r"Tick ([3-9]|\d\d+) of"))
-    page.get_by_label("Size").fill("50")
-    expect(tick).not_to_have_text(tick.inner_text())  # Typing outlasts a frame.
-    press("Reset")
-    expect(page.get_by_text("Size (network.n): 50 · network.k: 6")).to_be_visible()
+    assert stays_stopped() == 0
 
 
 def test_bad_input_is_refused_before_anything_is_served(capsys):
