@@ -1,5 +1,5 @@
 <template>
-  <div class="trustsim-chart" @dblclick="open"></div>
+  <div class="trustsim-chart" @dblclick="drawAfresh"></div>
 </template>
 
 <script>
@@ -28,8 +28,11 @@ module.exports = {
     },
   },
   methods: {
-    open() {
+    drawAfresh() {
       this.chart?.setOption(JSON.parse(this.option), { notMerge: true });
+    },
+    open() {
+      this.drawAfresh();
       this.chart?.setOption(JSON.parse(this.view));
     },
   },
