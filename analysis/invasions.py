@@ -36,7 +36,7 @@ class Invasions:
 
     def plot(self, ax: Any = None, figsize: Any = None) -> Any:
         """A matplotlib figure: maps if two numbers are swept, and otherwise intervals."""
-        from trustsim.analysis.output.invasion_figures import plot  # Matplotlib is slow to import.
+        from trustsim.analysis.output.figures.invasions import plot  # Matplotlib is slow to import.
 
         return plot(self.invasion, self.swept, ax, figsize)
 

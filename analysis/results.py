@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from trustsim.analysis.output.findings import paper_table, table_caption
-from trustsim.analysis.output.tables import latex, markdown
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.tables.markup import latex, markdown
+from trustsim.analysis.output.tables.paper import paper_table, table_caption
+from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.results import ResultTables
 from trustsim.analysis.studies.storage import format_1
 from trustsim.analysis.studies.storage.csv_files import write_csv
@@ -44,13 +44,13 @@ class Results(ResultTables):
                 self.tables[name] = folder.path.absolute() / table.name
 
     def plot(self, kind: str = "auto", **options: Any) -> Any:
-        """A matplotlib figure: see `trustsim.analysis.output.figures.plot`."""
-        from trustsim.analysis.output import figures
+        """A matplotlib figure: see `trustsim.analysis.output.figures.study.plot`."""
+        from trustsim.analysis.output.figures.study import plot
 
-        return figures.plot(self, kind, **options)
+        return plot(self, kind, **options)
 
     def table(self, **options: Any) -> pd.DataFrame:
-        """One metric as a paper would show it: see `trustsim.analysis.output.view.View`."""
+        """One metric as a paper would show it: see `trustsim.analysis.output.views.view.View`."""
         return paper_table(View(self, **options))
 
     def to_latex(
@@ -77,7 +77,7 @@ class Results(ResultTables):
         return write(table, caption, label, digits)
 
     def _repr_html_(self) -> str:
-        from trustsim.analysis.output.report import results_html
+        from trustsim.analysis.output.reports.study import results_html
 
         return results_html(self)
 
@@ -90,7 +90,7 @@ class Results(ResultTables):
             for name, frame in self.strategies._asdict().items():
                 write_csv(frame, folder / f"strategy_{name}.csv")
         if report:
-            from trustsim.analysis.output.report import write_outputs
+            from trustsim.analysis.output.reports.study import write_outputs
 
             write_outputs(self, folder, title)
 

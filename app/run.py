@@ -75,16 +75,16 @@ def run(
 
 
 def _show(results: "Results", folder: Path) -> None:
-    from trustsim.analysis.output import findings
-    from trustsim.analysis.output.rankings import NOTHING, rankings
+    from trustsim.analysis.output.reports.facts import facts, failures
+    from trustsim.analysis.output.tables.rankings import NOTHING, rankings
     from trustsim.analysis.output.terminal import print_frame
-    from trustsim.analysis.output.view import View
+    from trustsim.analysis.output.views.view import View
     from trustsim.sim.network import Reading
 
     for reading in results.record["graphs_read"]:
         print(Reading(**reading))
     view = View(results)
-    print(findings.facts(view), end="\n\n")
+    print(facts(view), end="\n\n")
     for title, table in (tables := rankings(view)).items():
         print_frame(table, title)
     if not tables:
@@ -96,5 +96,5 @@ def _show(results: "Results", folder: Path) -> None:
         f"The results are in {folder}."
         + (f" Open {page}" if page.name in results.record["files"] else "")
     )
-    for line in [*results.caveats, *findings.failures(view)]:
+    for line in [*results.caveats, *failures(view)]:
         print(f"trustsim: {line}", file=sys.stderr)

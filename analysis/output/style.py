@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from trustsim.analysis.output.tables import latex_text
+from trustsim.analysis.output.tables.markup import latex_text
 
 Colour = tuple[float, float, float]
 

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from trustsim.analysis.output.cells import bold, cell, numeric
+from trustsim.analysis.output.tables.cells import bold, cell, numeric
 
 if TYPE_CHECKING:
     import pandas as pd

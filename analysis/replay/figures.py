@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from trustsim.agents.schema import unknown
-from trustsim.analysis.output.calibration import draw_calibration
-from trustsim.analysis.output.canvas import Canvas, drawing
+from trustsim.analysis.output.figures.calibration import draw_calibration
+from trustsim.analysis.output.figures.canvas import Canvas, drawing
+from trustsim.analysis.output.figures.panels import Marks, intervals
 from trustsim.analysis.output.labels import words
-from trustsim.analysis.output.panels import Marks, intervals
 from trustsim.analysis.output.style import Plot
 from trustsim.analysis.replay.findings import ReplayTables
 from trustsim.analysis.replay.requested import BASE_RATE

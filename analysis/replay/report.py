@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from trustsim.analysis.output.cells import ShownMean
-from trustsim.analysis.output.findings import key_to_marks
-from trustsim.analysis.output.page import Code, Image, Part, page
+from trustsim.analysis.output.reports.page import Code, Image, Part, page
+from trustsim.analysis.output.tables.cells import ShownMean
+from trustsim.analysis.output.tables.key import key_to_marks
 from trustsim.analysis.replay.findings import ReplayTables
 from trustsim.sim.scenario.scenario_file import to_toml
 

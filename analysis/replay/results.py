@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from trustsim.analysis.output.page import fragment
+from trustsim.analysis.output.reports.page import fragment
 from trustsim.analysis.replay import format_1
 from trustsim.analysis.replay.design import Design
 from trustsim.analysis.replay.findings import OPTIONAL, TABLES, ReplayTables

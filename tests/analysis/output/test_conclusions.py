@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from trustsim.analysis.output.conclusions import PICKED, UNTESTED, conclusions, question
-from trustsim.analysis.output.findings import key_to_marks, missing_theory
-from trustsim.analysis.output.rankings import rankings
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.reports.agreement import missing_theory
+from trustsim.analysis.output.reports.conclusions import PICKED, UNTESTED, conclusions, question
+from trustsim.analysis.output.tables.key import key_to_marks
+from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.views.view import View
 
 OVERALL = "group == rater_group == 'all'"
 

@@ -81,7 +81,7 @@ def test_the_analytic_best_decay_lies_over_the_heat_map(study):
 
 
 def test_past_its_budget_the_line_is_the_least_exact_error(study, monkeypatch):
-    monkeypatch.setattr("trustsim.analysis.output.best_decays.BUDGET", 0)
+    monkeypatch.setattr("trustsim.analysis.output.figures.best_decays.BUDGET", 0)
     (line,) = study("surface").plot().axes[0].lines
     exact = overall(study("surface").summary, "fading")["theory"].to_numpy().reshape(5, 10)
     y = line.get_ydata()

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from trustsim.analysis.output.page import Code, page
-from trustsim.analysis.output.rankings import rankings
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.reports.page import Code, page
+from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.views.view import View
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 A4 = round((210 - 2 * 15) / 25.4 * 96)

@@ -4,8 +4,8 @@ from html.parser import HTMLParser
 import pytest
 
 from trustsim import analysis
-from trustsim.analysis.output.findings import agreement
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.reports.agreement import agreement
+from trustsim.analysis.output.views.view import View
 
 
 class Page(HTMLParser):

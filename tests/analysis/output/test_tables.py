@@ -5,10 +5,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.cells import ShownMean
-from trustsim.analysis.output.rankings import rankings
-from trustsim.analysis.output.tables import latex, markdown
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.tables.cells import ShownMean
+from trustsim.analysis.output.tables.markup import latex, markdown
+from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.views.view import View
 
 
 @pytest.mark.parametrize(
@@ -95,10 +95,10 @@ def test_a_large_sweep_shows_each_model_at_its_best_setting(study):
 def test_a_larger_one_shows_the_winners_and_then_an_overview(study, monkeypatch):
     results = study("names")
     rows = results.ranking.query("group == rater_group == 'all'")
-    monkeypatch.setattr("trustsim.analysis.output.rankings.MOST_ROWS", 3)
+    monkeypatch.setattr("trustsim.analysis.output.tables.rankings.MOST_ROWS", 3)
     (winners,) = rankings(View(results)).values()
     assert list(winners["best"]) == list(rows.drop_duplicates("case")["model"])
-    monkeypatch.setattr("trustsim.analysis.output.rankings.MOST_ROWS", 2)
+    monkeypatch.setattr("trustsim.analysis.output.tables.rankings.MOST_ROWS", 2)
     (overview,) = rankings(View(results)).values()
     assert list(overview["average"]) == pytest.approx(sorted(rows.groupby("model")["mean"].mean()))
     firsts = sum(int(re.match(r"\d+", text)[0]) for text in overview["ranks first at"])

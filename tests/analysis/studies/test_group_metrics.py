@@ -7,8 +7,8 @@ import pytest
 from trustsim import analysis
 from trustsim.agents import InputError, PopulationRule, uniform, world
 from trustsim.analysis.live.running import Running
-from trustsim.analysis.output.rankings import rankings
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.views.view import View
 from trustsim.sim import TrustNetwork
 
 METRICS = ["share", "banned", "traffic"]

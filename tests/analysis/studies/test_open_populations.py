@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from trustsim import analysis
-from trustsim.analysis.output.findings import facts
-from trustsim.analysis.output.rankings import rankings
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.reports.facts import facts
+from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.views.view import View
 
 METRICS = ["decision_loss", "success_rate", "share", "banned", "traffic"]
 GONE = {"leave": 1, "join": 0}

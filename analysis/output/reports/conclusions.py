@@ -5,10 +5,10 @@ Every claim of significance is read from `standings`, as the marks in the tables
 
 import pandas as pd
 
-from trustsim.analysis.output.findings import heading
 from trustsim.analysis.output.labels import listed, words
-from trustsim.analysis.output.rankings import best_settings, contests, scored_rows
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.tables.paper import heading
+from trustsim.analysis.output.tables.rankings import best_settings, contests, scored_rows
+from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.tables.comparisons import places
 
 MOST_METRICS, MOST_WINNERS = 4, 4

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trustsim.analysis.output.canvas import Canvas
-from trustsim.analysis.output.findings import raters_note
+from trustsim.analysis.output.figures.canvas import Canvas
+from trustsim.analysis.output.figures.panels import Marks, intervals, theory_entry
 from trustsim.analysis.output.labels import listed, words
-from trustsim.analysis.output.panels import Marks, intervals, theory_entry
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.views.raters import raters_note
+from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.tables.raters import listed_guides
 
 MOST_PANELS = 12

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.running.sweep import points
 from trustsim.analysis.theory.decay.answers import population_error
 from trustsim.analysis.theory.decay.best import least_error

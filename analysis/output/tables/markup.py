@@ -6,8 +6,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.cells import TIED, bold, numeric
-from trustsim.analysis.output.columns import column_text
+from trustsim.analysis.output.tables.cells import TIED, bold, numeric
+from trustsim.analysis.output.tables.columns import column_text
 
 _SYMBOLS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈∞"
 _COMMANDS = (

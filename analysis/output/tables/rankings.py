@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trustsim.analysis.output.findings import circumstances, heading
 from trustsim.analysis.output.labels import listed, words
-from trustsim.analysis.output.standings import standings
-from trustsim.analysis.output.view import View, views
+from trustsim.analysis.output.tables.paper import circumstances, heading
+from trustsim.analysis.output.views.standings import standings
+from trustsim.analysis.output.views.view import View, views
 from trustsim.analysis.studies.results import ResultTables
 from trustsim.analysis.studies.tables.comparisons import SIGNS
 

@@ -10,16 +10,22 @@ from matplotlib.colors import LogNorm, Normalize
 from seaborn.utils import relative_luminance
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.best_decays import best_decays
-from trustsim.analysis.output.canvas import Canvas
-from trustsim.analysis.output.cells import TIED, ShownMean
-from trustsim.analysis.output.facets import TALLEST, Panel, axis_title, facets, subject
-from trustsim.analysis.output.findings import heading
-from trustsim.analysis.output.fitting import SMALLEST, font, text_height, text_width, wrapped
+from trustsim.analysis.output.figures.best_decays import best_decays
+from trustsim.analysis.output.figures.canvas import Canvas
+from trustsim.analysis.output.figures.facets import TALLEST, Panel, axis_title, facets, subject
+from trustsim.analysis.output.figures.lettering import (
+    SMALLEST,
+    font,
+    text_height,
+    text_width,
+    wrapped,
+)
 from trustsim.analysis.output.labels import distinct_labels, words
-from trustsim.analysis.output.standings import standings
 from trustsim.analysis.output.style import literal, plain_log_ticks
-from trustsim.analysis.output.view import View, is_number
+from trustsim.analysis.output.tables.cells import TIED, ShownMean
+from trustsim.analysis.output.tables.paper import heading
+from trustsim.analysis.output.views.standings import standings
+from trustsim.analysis.output.views.view import View, is_number
 
 BEST = "•"
 WIDE = 10

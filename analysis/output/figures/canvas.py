@@ -14,7 +14,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.fitting import (
+from trustsim.analysis.output.figures.lettering import (
     SMALLEST,
     RoomyTicks,
     font,

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from trustsim.analysis.output.cells import bold, cell, numeric
-from trustsim.analysis.output.columns import column_text
+from trustsim.analysis.output.tables.cells import bold, cell, numeric
+from trustsim.analysis.output.tables.columns import column_text
 
 MOST_ROWS = 200
 LINE = 110

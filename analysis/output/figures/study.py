@@ -9,16 +9,16 @@ from matplotlib.ticker import MaxNLocator
 
 from trustsim.agents.errors import InputError
 from trustsim.agents.schema import unknown
-from trustsim.analysis.output import sweeps
-from trustsim.analysis.output.calibration import draw_calibration
-from trustsim.analysis.output.canvas import Canvas, drawing
-from trustsim.analysis.output.facets import facets, interval_panels, share_limits, subject
-from trustsim.analysis.output.findings import raters_note
-from trustsim.analysis.output.heat_maps import heat_maps
+from trustsim.analysis.output.figures import sweeps
+from trustsim.analysis.output.figures.calibration import draw_calibration
+from trustsim.analysis.output.figures.canvas import Canvas, drawing
+from trustsim.analysis.output.figures.facets import facets, interval_panels, share_limits, subject
+from trustsim.analysis.output.figures.heat_maps import heat_maps
+from trustsim.analysis.output.figures.panels import Marks, curves, theory_entry
 from trustsim.analysis.output.labels import words
-from trustsim.analysis.output.panels import Marks, curves, theory_entry
 from trustsim.analysis.output.style import Plot, ink, plain_log_ticks
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.views.raters import raters_note
+from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.results import ResultTables
 from trustsim.sim.layout import ALONE
 

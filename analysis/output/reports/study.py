@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from trustsim.analysis.output import findings
-from trustsim.analysis.output.conclusions import conclusions, question
-from trustsim.analysis.output.page import Code, Image, Part, Subheading, fragment, page
-from trustsim.analysis.output.rankings import NOTHING, rankings
-from trustsim.analysis.output.tables import latex, markdown
-from trustsim.analysis.output.view import View, views
+from trustsim.analysis.output.reports.agreement import agreement, missing_theory
+from trustsim.analysis.output.reports.conclusions import conclusions, question
+from trustsim.analysis.output.reports.facts import facts, failures
+from trustsim.analysis.output.reports.page import Code, Image, Part, Subheading, fragment, page
+from trustsim.analysis.output.tables.key import key_to_marks
+from trustsim.analysis.output.tables.markup import latex, markdown
+from trustsim.analysis.output.tables.paper import paper_table
+from trustsim.analysis.output.tables.rankings import NOTHING, rankings
+from trustsim.analysis.output.views.view import View, views
 from trustsim.analysis.studies.results import ResultTables
 from trustsim.sim.scenario.scenario_text import write_table
 
@@ -50,7 +53,7 @@ def write_outputs(results: ResultTables, folder: Path, title: str) -> None:
     sections: dict[str, list[Part]] = {
         "": [Subheading(asked)] if (asked := question(view)) else [],
         "Finding": _finding(view),
-        "Failed points": list(findings.failures(view)),
+        "Failed points": list(failures(view)),
         "Ranking": _rankings(view),
         "Tuned values": _tuned(view),
         "Figures": list(images),
@@ -72,7 +75,7 @@ def results_html(results: ResultTables) -> str:
 
 def _finding(view: View) -> list[Part]:
 
-    return [*conclusions(view), *view.results.caveats, findings.facts(view, with_marks=False)]
+    return [*conclusions(view), *view.results.caveats, facts(view, with_marks=False)]
 
 
 def _tuned(view: View) -> list[Part]:
@@ -89,7 +92,7 @@ def _tuned(view: View) -> list[Part]:
 def _rankings(view: View) -> list[Part]:
     if not (tables := rankings(view)):
         return [NOTHING]
-    parts: list[Part] = [f"Key: {key}"] if (key := findings.key_to_marks(tables.values())) else []
+    parts: list[Part] = [f"Key: {key}"] if (key := key_to_marks(tables.values())) else []
     for title, table in tables.items():
         parts += [Subheading(title), table]
     return parts
@@ -102,13 +105,13 @@ def _description(view: View) -> list[Part]:
 
 
 def _agreement(view: View) -> list[Part]:
-    table = findings.agreement(view)
+    table = agreement(view)
     meaning = (
         "The cells of summary.csv that have an interval and an exact expectation, less the rows "
         "for all, which pool them. Over many seeds, 95% of the intervals hold it. One study's "
         "cells share their random numbers, so they tend to miss together."
     )
-    missing = findings.missing_theory(view)
+    missing = missing_theory(view)
     parts: list[Part] = [meaning, table] if len(table) else []
     return [*parts, missing] if len(missing) else parts
 
@@ -121,10 +124,10 @@ def _tables(view: View) -> Iterator[tuple[str, pd.DataFrame]]:
     if view.rows(view.results.summary).empty:
         return
     if not view.keys:
-        yield _named(view, "summary"), findings.paper_table(view)
+        yield _named(view, "summary"), paper_table(view)
     elif view.size <= MOST_TABLE_ROWS:
         for name, shown in _each_metric(view):
-            yield name, findings.paper_table(shown)
+            yield name, paper_table(shown)
 
 
 def _figures(view: View) -> Iterator[tuple[str, Plot]]:
@@ -157,7 +160,7 @@ def _split_figures(view: View, metrics: list[str], most: int) -> Iterator[tuple[
 
 
 def _summary_figures(view: View, metrics: list[str]) -> Iterator[tuple[str, Plot]]:
-    from trustsim.analysis.output.sweeps import suits_heat_map
+    from trustsim.analysis.output.figures.sweeps import suits_heat_map
 
     if not view.keys:
         yield "summary", _plot(view, "summary", metrics)
@@ -172,7 +175,7 @@ def _summary_figures(view: View, metrics: list[str]) -> Iterator[tuple[str, Plot
 
 
 def _plot(view: View, kind: str, metrics: list[str]) -> Plot:
-    from trustsim.analysis.output.figures import plot
+    from trustsim.analysis.output.figures.study import plot
     from trustsim.analysis.output.style import WIDTH
 
     return plot(view.results, kind, figsize=WIDTH, metric=metrics, by=view.by)

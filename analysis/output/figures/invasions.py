@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import TwoSlopeNorm
 
-from trustsim.analysis.output.canvas import Canvas, drawing
+from trustsim.analysis.output.figures.canvas import Canvas, drawing
 from trustsim.analysis.output.labels import distinct_labels, short_names
 from trustsim.analysis.output.style import Plot, ink
-from trustsim.analysis.output.view import is_number
+from trustsim.analysis.output.views.view import is_number
 from trustsim.analysis.studies.invasions.verdicts import INVADES, RESISTED
 
 MOST_PANELS, MOST_ROWS = 12, 60

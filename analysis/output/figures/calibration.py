@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from trustsim.agents.metrics.calibration import TRUST_BINS
-from trustsim.analysis.output.canvas import Canvas
-from trustsim.analysis.output.panels import Marks
+from trustsim.analysis.output.figures.canvas import Canvas
+from trustsim.analysis.output.figures.panels import Marks
 from trustsim.analysis.output.style import plain_log_ticks
 
 FEWEST_RATINGS = 10

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from trustsim.agents.compiler.records import Array
-from trustsim.analysis.output.canvas import Canvas
+from trustsim.analysis.output.figures.canvas import Canvas
 from trustsim.analysis.output.style import Colour, colours, ink
 
 POINTS_PER_INCH = 5

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from trustsim.analysis.output.cells import ShownMean
-from trustsim.analysis.output.view import View
+from trustsim.analysis.output.tables.cells import ShownMean
+from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.tables.rivals import Rivals
 from trustsim.analysis.studies.tables.strategies import strategy_names
 

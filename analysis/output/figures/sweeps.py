@@ -3,19 +3,19 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from trustsim.analysis.output.canvas import Canvas
-from trustsim.analysis.output.facets import (
+from trustsim.analysis.output.figures.canvas import Canvas
+from trustsim.analysis.output.figures.facets import (
     axis_title,
     facets,
     interval_panels,
     share_limits,
     subject,
 )
-from trustsim.analysis.output.heat_maps import heat_maps
+from trustsim.analysis.output.figures.heat_maps import heat_maps
+from trustsim.analysis.output.figures.panels import Marks, curves, theory_entry
 from trustsim.analysis.output.labels import distinct_labels, words
-from trustsim.analysis.output.panels import Marks, curves, theory_entry
 from trustsim.analysis.output.style import plain_log_ticks
-from trustsim.analysis.output.view import View, is_number
+from trustsim.analysis.output.views.view import View, is_number
 
 SURFACE = 5
 """Two keys with so many values each make a heat map."""

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.cells import ShownMean, cell
+from trustsim.analysis.output.tables.cells import ShownMean, cell
 
 MOST_DECIMALS, MOST_DIGITS = 8, 15
 """A number that needs more decimals has an exponent. A float has no more digits."""

@@ -1,0 +1,1 @@
+"""Figures of results. Importing any of these modules imports matplotlib, which is slow."""

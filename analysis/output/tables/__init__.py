@@ -1,0 +1,1 @@
+"""Tables for people: what they hold, and how their cells are written."""
