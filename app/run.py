@@ -78,6 +78,7 @@ def _show(results: "Results", folder: Path) -> None:
     from trustsim.analysis.output.reports.facts import facts, failures
     from trustsim.analysis.output.tables.rankings import NOTHING, rankings
     from trustsim.analysis.output.terminal import print_frame
+    from trustsim.analysis.output.views.comparisons import comparisons
     from trustsim.analysis.output.views.view import View
     from trustsim.sim.network import Reading
 
@@ -85,7 +86,7 @@ def _show(results: "Results", folder: Path) -> None:
         print(Reading(**reading))
     view = View(results)
     print(facts(view), end="\n\n")
-    for title, table in (tables := rankings(view)).items():
+    for title, table in (tables := rankings(comparisons(results))).items():
         print_frame(table, title)
     if not tables:
         print(NOTHING)

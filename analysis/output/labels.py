@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 _SPELLINGS = {"auc": "AUC", "bayes": "Bayes", "brier": "Brier", "kl": "KL"}
+_PHRASES = {"banned": "share banned"}
 
 
 def short_names(keys: Sequence[str]) -> dict[str, str]:
@@ -39,7 +40,7 @@ def distinct_labels(values: Iterable[Any], digits: int = 6) -> dict[Any, str]:
     return labels
 
 
-def listed(names: Iterable[str], most: int = 4) -> str:
+def listed(names: Iterable[str], most: int = 4, joint: str = "and") -> str:
     """Names in a sentence.
 
     >>> listed("a"), listed("abc"), listed("abcdef")
@@ -48,11 +49,12 @@ def listed(names: Iterable[str], most: int = 4) -> str:
     names = list(names)
     if len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def words(name: str) -> str:
-    return " ".join(_SPELLINGS.get(word, word) for word in name.split("_"))
+    """A metric's or a key's name as part of a sentence."""
+    return _PHRASES.get(name) or " ".join(_SPELLINGS.get(word, word) for word in name.split("_"))
 
 
 def _label(value: object, digits: int) -> str:

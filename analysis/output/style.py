@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-import seaborn as sns
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
@@ -21,7 +21,9 @@ Colour = tuple[float, float, float]
 
 WIDTH = 6.4
 """Inches: the text width of a paper."""
-_PALETTE = [sns.color_palette("colorblind")[index] for index in (0, 1, 2, 3, 4, 9, 7, 5, 6, 8)]
+# These are of seaborn's palette "colorblind", with the most distinct first.
+_HEX = "#0173b2 #de8f05 #029e73 #d55e00 #cc78bc #56b4e9 #949494 #ca9161 #fbafe4 #ece133"
+_PALETTE = [to_rgb(colour) for colour in _HEX.split()]
 # Both come with matplotlib. The first matches Times, and is much the quicker to embed.
 _FONTS = ["STIXGeneral", "DejaVu Sans"]
 _TYPE = {
@@ -35,7 +37,7 @@ _TYPE = {
 _SETTINGS: dict[str, Any] = {
     "legend.frameon": False,
     "axes.prop_cycle": cycler(color=_PALETTE),
-    "image.cmap": "rocket_r",
+    "image.cmap": "magma_r",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "lines.linewidth": 1.2,
@@ -102,11 +104,12 @@ def png(figure: Figure) -> bytes:
 def save_figure(figure: Figure, stem: Path) -> bytes:
     """Write `stem`.png and `stem`.pdf, and return the PNG for a report."""
     stem.parent.mkdir(parents=True, exist_ok=True)
-    image = png(figure)
-    Path(f"{stem}.png").write_bytes(image)
-    # Laying a figure out takes as long as drawing it, and once is enough.
-    engine = figure.get_layout_engine()
+    # Laying a figure out takes as long as drawing it, and once is enough for both files.
+    if engine := figure.get_layout_engine():
+        with style():
+            engine.execute(figure)
     figure.set_layout_engine(None)
+    Path(f"{stem}.png").write_bytes(image := png(figure))
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     figure.set_layout_engine(engine)
     return image
@@ -115,13 +118,13 @@ def save_figure(figure: Figure, stem: Path) -> bytes:
 def colours(models: Iterable[str]) -> dict[str, Colour]:
     """One colour for each model. Pass all of a run's models, so that its figures agree."""
     names = list(dict.fromkeys(models))
-    own = (
-        mpl.rcParams["axes.prop_cycle"].by_key().get("color") if is_users("axes.prop_cycle") else []
-    )
-    if own and own != _PALETTE:
-        return dict(zip(names, cycle(map(to_rgb, own))))
-    palette = _PALETTE if len(names) <= len(_PALETTE) else sns.color_palette("husl", len(names))
-    return dict(zip(names, palette, strict=False))
+    palette = _PALETTE
+    own = mpl.rcParams["axes.prop_cycle"].by_key().get("color", palette)
+    if is_users("axes.prop_cycle") and own != palette:
+        palette = own
+    elif len(names) > len(palette):
+        palette = list(mpl.colormaps["turbo"](np.linspace(0, 1, len(names))))
+    return dict(zip(names, cycle(map(to_rgb, palette))))
 
 
 def literal(text: object) -> str:

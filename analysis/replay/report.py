@@ -4,24 +4,43 @@ from pathlib import Path
 
 import pandas as pd
 
-from trustsim.analysis.output.reports.page import Code, Image, Part, page
+from trustsim.analysis.output.labels import words
+from trustsim.analysis.output.reports.page import Code, Image, Part, Subheading, page
+from trustsim.analysis.output.reports.verdict import is_level, verdict
 from trustsim.analysis.output.tables.cells import ShownMean
 from trustsim.analysis.output.tables.key import key_to_marks
 from trustsim.analysis.replay.findings import ReplayTables
+from trustsim.analysis.studies.tables.statistics import ALPHA
 from trustsim.sim.scenario.scenario_file import to_toml
 
 LISTED = 20
 
 
 def scoreboard(result: ReplayTables) -> pd.DataFrame:
-    """The ranking with every metric, for people to read."""
+    """The ranking with every metric, for people to read. The first metric has the marks."""
     board = result.ranking[["rank", "model"]].copy()
     for metric, rows in result.summary.groupby("metric", sort=False):
         cells = map(ShownMean, rows["mean"], rows["ci_low"], rows["ci_high"])
-        board[metric] = pd.Series(list(cells), dtype=object)
+        board[words(str(metric))] = pd.Series(list(cells), dtype=object)
+    board[_first_metric(result)] = _standings(result)["estimate"]
     if "auc" in result.ranking:  # Format 1 has none.
-        board["auc"] = result.ranking["auc"]
+        board["AUC"] = result.ranking["auc"]
     return board.assign(**{"cannot be told from": result.ranking["tied_with"]})
+
+
+def _first_metric(result: ReplayTables) -> str:
+    return words(result.summary["metric"].iloc[0])
+
+
+def _standings(result: ReplayTables) -> pd.DataFrame:
+    """The ranking, with the columns that a `verdict` needs."""
+    rows, pairs = result.ranking, result.comparisons
+    first = pairs[(pairs["metric"] == rows["metric"][0]) & (pairs["model"] == rows["model"][0])]
+    p_values = rows["model"].map(first.set_index("other")["p_value"])
+    tested, best = bool(p_values.notna().any()), is_level(rows["mean"], rows["mean"][0])
+    tied = ~(p_values < ALPHA) & ~best & tested
+    shown = map(ShownMean, rows["mean"], rows["ci_low"], rows["ci_high"], best & tested, tied)
+    return rows.assign(name=rows["model"], estimate=list(shown), tested=tested, tied_with_best=tied)
 
 
 def write_report(result: ReplayTables, folder: Path) -> None:
@@ -39,8 +58,12 @@ def write_report(result: ReplayTables, folder: Path) -> None:
         for name, count in result.record["log_loss_floored"].items()
     ]
     sections: dict[str, list[Part]] = {
-        "Ranking": [
+        "": [Subheading(f"Which model predicts this log best, by its {_first_metric(result)}?")],
+        "Finding": [
+            verdict(_standings(result), f"best {_first_metric(result)}"),
             result.describe(),
+        ],
+        "Ranking": [
             board := scoreboard(result),
             f"Key: {key_to_marks([board])}",
             "Intervals allow for rows that are close in time or about one ratee. Models are "

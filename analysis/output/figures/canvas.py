@@ -59,6 +59,7 @@ class Canvas:
             self.figure = Plot(self.width, self._height or 1)
         self._labels: list[tuple[Axes, Text, str]] = []
         self._caption: dict[str, None] = {}
+        self._remarks: list[str] = []
         self._notes: list[str] = []
 
     def columns(self, wanted: int) -> int:
@@ -132,9 +133,14 @@ class Canvas:
         if sentence and drawn:
             self._caption[sentence] = None
 
+    def say_last(self, sentence: str) -> None:
+        """End the caption with a sentence."""
+        self._remarks.append(sentence)
+
     def note(self, sentence: str) -> None:
         """What a reader must know: it goes under a figure of ours, and into the caption."""
-        self._notes += [sentence] * bool(sentence)
+        if sentence:
+            self._notes.append(sentence)
 
     def lay_out(self) -> None:
         """Give the panels their sizes, so that they can be measured."""
@@ -159,7 +165,7 @@ class Canvas:
             if artist.get_text():
                 room = self.size_of(ax)[artist is ax.yaxis.label]
                 artist.set_text(wrapped(text, max(room, 0.8), artist.get_fontproperties()))
-        self.figure.caption = " ".join([*self._caption, *self._notes])
+        self.figure.caption = " ".join([*self._caption, *self._remarks, *self._notes])
 
     def _cell(self, ax: Axes) -> Any:
         """The user's panel with its share of the margins."""

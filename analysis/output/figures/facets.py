@@ -45,10 +45,10 @@ def facets(
     panels = [Panel(ax, *part) for ax, part in zip(axes, shown, strict=True)]
     for panel in panels:
         unbroken = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"
-        canvas.label(panel.ax, view.point_name(panel.values).replace(" = ", unbroken))
+        canvas.label(panel.ax, view.points.name(panel.values).replace(" = ", unbroken))
     canvas.note(raters_note(rows))
     if guides := listed_guides(rows["guide"].unique()):
-        canvas.note(f"Raters who choose by trust are guided by: {guides}.")
+        canvas.say_last(f"Raters who choose by trust are guided by {guides}.")
     if next(parts, None):
         canvas.note(f"The first {len(shown)} panels. Choose others with `where` or `metric`.")
     return panels
@@ -68,7 +68,7 @@ def interval_panels(
     labels, line = canvas.row_names(names, canvas.columns(1 + several))
     line = max(line, 0.1 * (rows["who"].nunique() + 1) * shared)
     panels = facets(view, canvas, rows, keys, min(0.8 + line * len(names), TALLEST), 2)
-    canvas.say(f"{subject(panels)}{f' by {title}' if title else ''}.")
+    canvas.say(f"{subject(panels)} by {title or ('case' if shared else view.heading)}.")
     for ax, own, metric, _ in panels:
         intervals(canvas, ax, own, marks, dict(zip(names, labels, strict=True)))
         canvas.label(ax, x=words(metric), y=title)
@@ -80,11 +80,6 @@ def subject(panels: Sequence[Panel]) -> str:
     """The start of a caption, such as "Squared error and regret"."""
     metrics = listed(dict.fromkeys(words(panel.metric) for panel in panels), MOST_PANELS)
     return metrics[0].upper() + metrics[1:]
-
-
-def axis_title(view: View, key: str) -> str:
-    """The names of cases and of contenders speak for themselves."""
-    return "" if key in ("who", "case") else words(view.names[key])
 
 
 def share_limits(canvas: Canvas, panels: Sequence[Panel], axis: str) -> None:

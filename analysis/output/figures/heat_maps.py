@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from seaborn.utils import relative_luminance
 
 from trustsim.agents.errors import InputError
 from trustsim.analysis.output.figures.best_decays import best_decays
 from trustsim.analysis.output.figures.canvas import Canvas
-from trustsim.analysis.output.figures.facets import TALLEST, Panel, axis_title, facets, subject
+from trustsim.analysis.output.figures.facets import TALLEST, Panel, facets, subject
 from trustsim.analysis.output.figures.lettering import (
     SMALLEST,
     font,
@@ -20,14 +19,22 @@ from trustsim.analysis.output.figures.lettering import (
     text_width,
     wrapped,
 )
+from trustsim.analysis.output.figures.sweep_axes import (
+    axis_key,
+    axis_title,
+    keys_besides,
+    keys_by_interest,
+)
 from trustsim.analysis.output.labels import distinct_labels, words
 from trustsim.analysis.output.style import literal, plain_log_ticks
 from trustsim.analysis.output.tables.cells import TIED, ShownMean
-from trustsim.analysis.output.tables.paper import heading
+from trustsim.analysis.output.views.points import is_number, is_parameter
 from trustsim.analysis.output.views.standings import standings
-from trustsim.analysis.output.views.view import View, is_number
+from trustsim.analysis.output.views.view import View
 
 BEST = "•"
+LUMA = (0.299, 0.587, 0.114)
+"""How much red, green and blue add to a colour's brightness (ITU-R BT.601)."""
 WIDE = 10
 """Means whose outer deciles differ by more than this factor are coloured by their logarithms."""
 
@@ -38,9 +45,9 @@ def heat_maps(view: View, canvas: Canvas, x: str | None = None, y: str | None = 
     across, up = _heat_axes(view, x, y)
     if across == "who" and not (x or y) and canvas.columns(2) == 1:
         across, up = up, across  # Names are easier to fit beside a narrow map than under it.
-    others = view.keys_besides(across, up) + ["who"] * ("who" not in (across, up))
+    others = keys_besides(view, across, up) + ["who"] * ("who" not in (across, up))
     # A model's parameter leaves the other models' maps in stripes, which say nothing.
-    tuned = [name for name in view.models if any(_tunes(key, name) for key in (across, up))]
+    tuned = [name for name in view.models if any(is_parameter(key, name) for key in (across, up))]
     if tuned and "who" in others and view.by == "model" and view.models == view.all_models:
         rows = rows[rows["who"].isin(tuned)]
     columns, index = (_values(view, rows, key) for key in (across, up))
@@ -48,7 +55,7 @@ def heat_maps(view: View, canvas: Canvas, x: str | None = None, y: str | None = 
     labels, line = canvas.row_names(distinct_labels(index, 3).values())
     height = min(1.3 + max(line, 0.24) * len(index), TALLEST) if named else None
     panels = facets(view, canvas, rows, others, height, 1 if named else 3)
-    sides = (heading(view) if key == "who" else view.names[key] for key in (across, up))
+    sides = (view.heading if key == "who" else view.points.names[key] for key in (across, up))
     canvas.say(f"{subject(panels)} by {' and '.join(sides)}. Colours are simulated means.")
     cells = {}
     for metric in dict.fromkeys(panel.metric for panel in panels):
@@ -133,7 +140,7 @@ def _write_cells(canvas: Canvas, ax: Axes, cells: pd.DataFrame, marked: bool) ->
         size = min(face.get_size(), 65 * height)
     for (row, column), text in texts.items():
         mean = means[row, column]
-        dark = relative_luminance(mesh.to_rgba(mean.mean)) < 0.2
+        dark = np.dot(mesh.to_rgba(mean.mean)[:3], LUMA) < 0.5
         look: dict = {"ha": "center", "va": "center", "in_layout": False, "size": size}
         look |= {"color": "white" if dark else "black"}
         weight = "bold" if mean.best and marked else "normal"
@@ -147,24 +154,21 @@ def _write_cells(canvas: Canvas, ax: Axes, cells: pd.DataFrame, marked: bool) ->
 
 def _heat_axes(view: View, x: str | None, y: str | None) -> tuple[str, str]:
     asked = [
-        name and ("who" if name in (view.by, heading(view)) else view.axis(name)) for name in (x, y)
+        name and ("who" if name in (view.by, view.heading) else axis_key(view, name))
+        for name in (x, y)
     ]
-    keys = sorted(view.keys_by_interest(), key=lambda key: -view.points[key].nunique())
-    if len(keys) == 1 or view.points[keys[1]].nunique() < 3:
+    keys = sorted(keys_by_interest(view), key=lambda key: -view.points.table[key].nunique())
+    if len(keys) == 1 or view.points.table[keys[1]].nunique() < 3:
         keys.insert(1, "who")
     pair = sorted(keys[:2], key=lambda key: (key != "who", key.startswith("trust.")))
-    if "who" not in pair and not is_number(view.points[pair[1]]):
+    if "who" not in pair and not is_number(view.points.table[pair[1]]):
         pair.reverse()
-    free = [*view.keys_besides(*filter(None, asked)), *{"who"} - set(asked)]
+    free = [*keys_besides(view, *filter(None, asked)), *{"who"} - set(asked)]
     spare = (key for key in pair if key in free)
     across, up = (name or next(spare) for name in asked)
-    if across == up or {across, up} <= {"case", *view.case_numbers}:
+    if across == up or {across, up} <= {"case", *view.points.case_numbers}:
         raise InputError("x and y must be different keys")
     return across, up
-
-
-def _tunes(key: str, model: str) -> bool:
-    return f"{key}.".startswith(f"trust.{model}.")
 
 
 def _values(view: View, rows: pd.DataFrame, key: str) -> list:

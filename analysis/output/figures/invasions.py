@@ -11,7 +11,7 @@ from matplotlib.colors import TwoSlopeNorm
 from trustsim.analysis.output.figures.canvas import Canvas, drawing
 from trustsim.analysis.output.labels import distinct_labels, short_names
 from trustsim.analysis.output.style import Plot, ink
-from trustsim.analysis.output.views.view import is_number
+from trustsim.analysis.output.views.points import is_number
 from trustsim.analysis.studies.invasions.verdicts import INVADES, RESISTED
 
 MOST_PANELS, MOST_ROWS = 12, 60

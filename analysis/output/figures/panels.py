@@ -48,39 +48,47 @@ def theory_entry(rows: pd.DataFrame, marker: str = "") -> dict[str, Line2D]:
 
 
 def curves(
-    canvas: Canvas, ax: Axes, rows: pd.DataFrame, marks: Marks, theory_marker: str = ""
+    canvas: Canvas, ax: Axes, rows: pd.DataFrame, marks: Marks, theory_as_dashes: bool = False
 ) -> None:
     """Each contender's values against the column `x`, on the scales that the axes already have.
 
-    Theory that is known only at some values of `x` takes a marker, and dots that join them.
+    Theory that is known only at the values of `x` is drawn as dashes, and not as a line.
     """
-    known, joins = rows["theory"].notna(), ":" if theory_marker else "-"
+    known = rows["theory"].notna()
     canvas.say("Points are simulated means.")
     canvas.say("Bands are their 95% intervals.", rows["ci_low"].notna().any())
-    if theory_marker:
+    theory_look: dict = {"linestyle": "-", "marker": ""}
+    if theory_as_dashes:
+        theory_look = {"linestyle": "", "marker": "_", "markersize": 9, "markeredgewidth": 1}
         canvas.say("Dashes are exact theory, at the swept values.", known.any())
     else:
         canvas.say("Solid lines are exact theory.", known.any())
-    canvas.say("Dotted lines only join values.", theory_marker or not known.all())
     most = max(int(POINTS_PER_INCH * canvas.size_of(ax)[0]), 12)
-    each = rows.sort_values("x").groupby("who", sort=False)
+    each = rows.sort_values("x", kind="stable").groupby("who", sort=False)
     for turn, (who, own) in enumerate(each):
         x, mean, theory = (own[name].to_numpy(float) for name in ("x", "mean", "theory"))
         colour = marks.colours[who]
-        ax.plot(x, theory, theory_marker + joins, color=colour, markersize=9, mew=1)
+        ax.plot(x, theory, color=colour, **theory_look)
         scored = np.flatnonzero(~np.isnan(mean))
         places = ax.xaxis.get_transform().transform(x[scored]).ravel()
         shown = scored[_spread(places, most, turn / len(each))]
-        if np.isnan(theory).any():
-            ax.plot(x, mean, color=colour, linewidth=0.8, linestyle=":")
+        if theory_as_dashes or np.isnan(theory).any():
+            ax.plot(x, mean, color=colour, linewidth=0.9, linestyle=":", marker="")
+            canvas.say("Dotted lines only join values.")
         ax.plot(x[shown], mean[shown], linestyle="", zorder=3, **marks.look(who))
         low, high = own["ci_low"].to_numpy(float), own["ci_high"].to_numpy(float)
         ax.fill_between(x, low, high, color=colour, alpha=min(0.2, 0.8 / len(each)), linewidth=0)
     ax.update_datalim(np.c_[rows["x"], rows["x"]], updatey=False)  # Values may stop short.
-    # An interval from few observations can be very wide, and must not flatten the curves.
-    margin = ((rows["ci_high"] - rows["ci_low"]) / 2).fillna(0)
-    margin = margin.clip(upper=3 * margin.groupby(rows["who"]).transform("median"))
-    values = pd.concat([rows["mean"] - margin, rows["mean"] + margin, rows["theory"]])
+    _fit_height(ax, rows)
+
+
+def _fit_height(ax: Axes, rows: pd.DataFrame) -> None:
+    """An interval from few observations can be very wide, and must not flatten the curves."""
+    most = 1.5 * (rows["ci_high"] - rows["ci_low"]).groupby(rows["who"]).transform("median")
+    low, high = (
+        rows[end].clip(rows["mean"] - most, rows["mean"] + most) for end in ("ci_low", "ci_high")
+    )
+    values = pd.concat([low, high, rows["mean"], rows["theory"]])
     pad = 0.05 * (values.max() - values.min() or 1)
     ax.set_ylim(values.min() - pad, values.max() + pad)
 

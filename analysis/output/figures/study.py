@@ -17,9 +17,11 @@ from trustsim.analysis.output.figures.heat_maps import heat_maps
 from trustsim.analysis.output.figures.panels import Marks, curves, theory_entry
 from trustsim.analysis.output.labels import words
 from trustsim.analysis.output.style import Plot, ink, plain_log_ticks
+from trustsim.analysis.output.views.points import is_number
 from trustsim.analysis.output.views.raters import raters_note
 from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.results import ResultTables
+from trustsim.analysis.studies.running.sweep import CASE
 from trustsim.sim.layout import ALONE
 
 TITLES = {"tick": "tick", "observations": "ratings so far", "age": "partner's age"}
@@ -30,6 +32,8 @@ AGAINST = {
 }
 MOST_POINTS = 4
 """So many sweep points have their calibration drawn side by side."""
+MOST_CASES = 6
+"""So many cases of one model share a panel."""
 MOST_LINEAR = 150
 """More ticks or ratings than this go on a logarithmic axis, if their bins widen."""
 
@@ -50,6 +54,9 @@ def plot(
     if isinstance(ax, Axes) and not options.get("metric"):
         options["metric"] = view.metrics[0]
         view = View(results, **options)
+    if not (options.get("by") or axes) and _cases_can_be_curves(view, kind):
+        options.update(metric=view.metrics, by=CASE)
+        view = View(results, **options)
     kinds: dict[str, Any] = {
         "auto": sweeps.sweep if view.keys else summary,
         "summary": summary,
@@ -68,6 +75,16 @@ def plot(
     with drawing(ax, figsize) as canvas:
         kinds[kind](view, canvas, **axes)
     return canvas.figure
+
+
+def _cases_can_be_curves(view: View, kind: str) -> bool:
+    """Whether each of a few cases would otherwise get a panel with one curve in it."""
+    if CASE not in view.keys or view.by != "model" or len(view.models) > 1:
+        return False
+    numbers = [key for key in view.keys if is_number(view.points.table[key])]
+    swept = kind == "lines" or (kind == "auto" and not sweeps.suits_heat_map(view))
+    curved = kind in ("series", "learning", "ages", "calibration") or (swept and bool(numbers))
+    return curved and view.points.table[CASE].nunique() <= MOST_CASES
 
 
 def summary(view: View, canvas: Canvas) -> None:
@@ -117,7 +134,7 @@ def calibration(view: View, canvas: Canvas) -> None:
     if len(points) > MOST_POINTS:
         raise InputError(f"This figure shows up to {MOST_POINTS} points. Choose them with `where`.")
     tables = {
-        view.point_name(dict(zip(view.keys, values, strict=True))): own
+        view.points.name(dict(zip(view.keys, values, strict=True))): own
         for (_, *values), own in points
     }
     draw_calibration(canvas, tables, Marks(view.contenders))

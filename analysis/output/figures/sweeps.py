@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 
 from trustsim.analysis.output.figures.canvas import Canvas
 from trustsim.analysis.output.figures.facets import (
-    axis_title,
     facets,
     interval_panels,
     share_limits,
@@ -13,9 +12,16 @@ from trustsim.analysis.output.figures.facets import (
 )
 from trustsim.analysis.output.figures.heat_maps import heat_maps
 from trustsim.analysis.output.figures.panels import Marks, curves, theory_entry
+from trustsim.analysis.output.figures.sweep_axes import (
+    axis_key,
+    axis_title,
+    keys_besides,
+    keys_by_interest,
+)
 from trustsim.analysis.output.labels import distinct_labels, words
 from trustsim.analysis.output.style import plain_log_ticks
-from trustsim.analysis.output.views.view import View, is_number
+from trustsim.analysis.output.views.points import is_number
+from trustsim.analysis.output.views.view import View
 
 SURFACE = 5
 """Two keys with so many values each make a heat map."""
@@ -25,7 +31,7 @@ CROWD = 5
 
 def sweep(view: View, canvas: Canvas, x: str | None = None, y: str | None = None) -> None:
     """The figure that suits the swept keys."""
-    numbered = x and view.key(x) in view.case_numbers
+    numbered = x and view.points.key(x) in view.points.case_numbers
     if y or (suits_heat_map(view) and not numbered):
         heat_maps(view, canvas, x, y)
     else:
@@ -33,34 +39,28 @@ def sweep(view: View, canvas: Canvas, x: str | None = None, y: str | None = None
 
 
 def suits_heat_map(view: View) -> bool:
-    sizes = view.points[view.keys].nunique()
-    numbers = any(is_number(view.points[key]) for key in view.keys)
+    sizes = view.points.table[view.keys].nunique()
+    numbers = any(is_number(view.points.table[key]) for key in view.keys)
     crowded = not numbers and len(view.models) >= CROWD and sizes.max() >= 3
     return bool(crowded or (sizes >= SURFACE).sum() >= 2)
 
 
 def lines(view: View, canvas: Canvas, x: str | None = None) -> None:
     """Each metric against one key. If its values are not numbers, each has a line of its own."""
-    key = view.axis(x) if x else view.keys_by_interest()[0]
-    rows, others, title = (
-        view.required(view.results.summary),
-        view.keys_besides(key),
-        axis_title(view, key),
-    )
+    key = axis_key(view, x) if x else keys_by_interest(view)[0]
+    rows = view.required(view.results.summary)
+    others, title = keys_besides(view, key), axis_title(view, key)
     if not is_number(rows[key]):
-        rows = rows.assign(y=rows[key].map(view.labels[key]))
+        rows = rows.assign(y=view.points.column(rows, key))
         interval_panels(view, canvas, rows, others, list(rows["y"].unique()), title)
         return
-    panels, values, marks = (
-        facets(view, canvas, rows, others),
-        np.unique(rows[key]),
-        Marks(view.contenders),
-    )
+    panels = facets(view, canvas, rows, others)
+    values, marks = np.unique(rows[key]), Marks(view.contenders)
     canvas.say(f"{subject(panels)} against {title}.")
     for ax, own, metric, _ in panels:
         canvas.label(ax, x=title, y=words(metric))
         x_values = _scale(canvas, ax, values)[values.searchsorted(own[key])]
-        curves(canvas, ax, own.assign(x=x_values), marks, theory_marker="_")
+        curves(canvas, ax, own.assign(x=x_values), marks, theory_as_dashes=True)
     share_limits(canvas, panels, "y")
     canvas.legend(marks.entries(rows) | theory_entry(rows, "_"))
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from trustsim.analysis.output.labels import words
 from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.tables.raters import (
     NO_MODEL,
@@ -23,9 +24,9 @@ def agreement(view: View) -> pd.DataFrame:
     slack = rows["theory_error"] + 1e-12
     inside = rows["theory"].between(rows["ci_low"] - slack, rows["ci_high"] + slack)
     rows = rows.assign(gap=(rows["mean"] - rows["theory"]).abs(), inside=inside)
-    groups = rows.replace({"model": {NO_MODEL: THE_RATERS}}).groupby(
-        ["model", "metric"], sort=False
-    )
+    models = rows["model"].replace(NO_MODEL, THE_RATERS)
+    models = models.mask(rows["metric"].isin(view.results.record["of_groups"]), "(the groups)")
+    groups = rows.groupby([models, rows["metric"].map(words)], sort=False)
     columns = {
         "cells": groups.size(),
         "within the interval": groups["inside"].sum(),

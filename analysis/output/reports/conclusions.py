@@ -6,194 +6,181 @@ Every claim of significance is read from `standings`, as the marks in the tables
 import pandas as pd
 
 from trustsim.analysis.output.labels import listed, words
-from trustsim.analysis.output.tables.paper import heading
-from trustsim.analysis.output.tables.rankings import best_settings, contests, scored_rows
-from trustsim.analysis.output.views.view import View
-from trustsim.analysis.studies.tables.comparisons import places
+from trustsim.analysis.output.reports.verdict import UNTESTED, amount, is_level, verdict
+from trustsim.analysis.output.views.comparisons import Comparison, with_settings
+from trustsim.analysis.studies.running.sweep import CASE
 
-MOST_METRICS, MOST_WINNERS = 4, 4
+MOST_ITEMS = 8
 EXTREMES = {"lower": "lowest", "higher": "highest"}
-UNTESTED = "There are too few replicates to test any difference."
 PICKED = (
-    "The best settings were picked on these same replicates, which flatters them, so no "
-    "difference is called significant."
+    "Each model is taken at its best swept setting. That was picked on these same replicates, "
+    "which flatters it, so no difference is called significant."
 )
 
-
-def question(view: View) -> str:
-    """What the first table answers."""
-    if not (shown := contests(view.results)):
-        return ""
-    view = next(iter(shown.values()))
-    metric, rows = view.metrics[0], scored_rows(view)
-    among, better = view.rival_keys(metric), view.results.record["better"].get(metric)
-    varied = [key for key in view.keys if key not in among or not better]
-    keys = ["the case" if key == "case" else view.names[key] for key in varied]
-    if better and rows["rank"].notna().any():
-        noun = " / ".join(view.names[key] for key in among) or heading(view)
-        noun = noun if noun in ("model", "case", "group", "rater group") else f"value of {noun}"
-        over = f", and how does that depend on {listed(keys)}" if keys else ""
-        return f"Which {noun} has the {EXTREMES[better]} {words(metric)}{over}?"
-    if keys:
-        return f"How does {words(metric)} depend on {listed(keys)}?"
-    return f"What is the mean of {words(metric)} for each {heading(view)}?"
+Finding = list[str | list[str]]
+"""Paragraphs, and lists of items."""
 
 
-def conclusions(view: View) -> list[str]:
-    """A paragraph for each of the first few tables of the ranking."""
-    shown = list(contests(view.results).values())[:MOST_METRICS]
-    return [text for each in shown if (text := _conclusion(each))]
+def question(comparison: Comparison) -> str:
+    """What a comparison answers."""
+    view, metric, noun = comparison.view, words(comparison.metric), comparison.noun
 
+    def named(keys: list[str]) -> str:
+        return listed("the case" if key == CASE else view.points.names[key] for key in keys)
 
-def _conclusion(view: View) -> str:
-    metric, rows = view.metrics[0], scored_rows(view).dropna(subset="mean")
-    better = view.results.record["better"].get(metric)
-    keys = [key for key in view.keys if key not in view.rival_keys(metric)]
-    if rows.empty:
-        return ""
-    if not better or not rows["alike"].all():
-        unlike = " Their raters differ, so they are not compared." * (not rows["alike"].all())
-        return _span(view, rows, keys) + unlike
-    superlative = f"the {EXTREMES[better]} {words(metric)}"
-    tuned = [key for key in keys if key.startswith("trust.")]
-    if tuned:
-        keys = [key for key in keys if key not in tuned]
-        rows = best_settings(view, rows, keys, tuned)
-    points = [
-        own.sort_values("loss", kind="stable")
-        for _, own in rows.groupby(["metric", *keys], sort=False, dropna=False)
-    ]
-    if not (contested := [own for own in points if len(own) > 1]):
-        return (
-            _best_alone(view, points, keys, superlative) if tuned else _span(view, rows, view.keys)
+    if comparison.rows["rank"].notna().any():
+        noun = noun if noun in ("model", CASE, "group", "rater group") else f"value of {noun}"
+        over = (
+            f", and how does that depend on {named(comparison.world)}" if comparison.world else ""
         )
-    if len(points) == 1:
-        return _at_one_point(points[0], superlative, bool(tuned))
-    return _over_points(view, contested, keys, superlative, bool(tuned))
+        return f"Which {noun} has the {_superlative(comparison)}{over}?"
+    if view.keys:
+        return f"How does the {metric} depend on {named(view.keys)}?"
+    return f"What is the mean {metric} of each {noun}?"
 
 
-def _at_one_point(rows: pd.DataFrame, superlative: str, picked: bool) -> str:
-    names = rows["rival"] + rows["setting"].map(lambda setting: setting and f" ({setting})")
-    level, best = _level(rows), rows.iloc[0]
-    verb = "share" if level > 1 else "has"
-    text = f"{listed(names.iloc[:level])} {verb} {superlative}, {best['estimate'].figures()}."
-    if level == len(rows):
-        return text
-    lead, relative = _lead(rows)
-    share = f" ({_percent(relative)})" if relative else ""
-    side = "below" if best["mean"] < rows["mean"].iloc[level] else "above"
-    text += f" That is {_amount(lead)}{share} {side} the next, {names.iloc[level]}."
-    if picked or not best["tested"]:
-        return f"{text} {PICKED if picked else UNTESTED}"
-    others, tied = names.iloc[level:], rows["tied_with_best"].iloc[level:].eq(True)
-    if len(others) == 1:
-        return f"{text} The difference is {'not ' * int(tied.any())}significant."
-    if not tied.any():
-        return f"{text} The lead over each of the other {len(others)} is significant."
-    if tied.all():
-        return f"{text} No lead over any of the other {len(others)} is significant."
+def conclusion(comparison: Comparison) -> Finding:
+    """The answer."""
+    rows = comparison.at_best
+    if not rows["alike"].all():
+        return [*_ranges(comparison), "Their raters differ, so they are not compared."]
+    contested = rows[rows["point"].duplicated(keep=False)]
+    if not comparison.better or (contested.empty and not comparison.settings):
+        return _ranges(comparison)
+    if contested.empty:
+        return [_best_settings(comparison)]
+    contested = contested.assign(name=_names(comparison, contested))
+    if rows["point"].nunique() > 1:
+        return _over_points(comparison, contested)
+    untested = PICKED if comparison.settings else UNTESTED
+    contested = contested.assign(name=with_settings(contested.assign(rival=contested["name"])))
+    return [verdict(contested, _superlative(comparison), untested) + _choosy(comparison)]
+
+
+def _superlative(comparison: Comparison) -> str:
+    return f"{EXTREMES[str(comparison.better)]} {words(comparison.metric)}"
+
+
+def _names(comparison: Comparison, rows: pd.DataFrame) -> pd.Series:
+    """In a sentence, a swept value needs its key."""
+    swept = comparison.among or comparison.view.by in comparison.view.results.swept
     return (
-        f"{text} The lead is not significant over {listed(others[tied])}, but it is over "
-        f"{listed(others[~tied])}."
+        f"{comparison.noun} = " + rows["rival"]
+        if swept and comparison.noun != CASE
+        else rows["rival"]
     )
 
 
-def _over_points(
-    view: View, points: list[pd.DataFrame], keys: list[str], superlative: str, picked: bool
-) -> str:
-    wins: dict[str, list[pd.DataFrame]] = {}
-    for rows in points:
-        wins.setdefault(rows["rival"].iloc[0] if _level(rows) == 1 else "", []).append(rows)
-    shared = wins.pop("", [])
-    winners = sorted(wins, key=lambda name: -len(wins[name]))
-    tested = not picked and any(rows["tested"].eq(True).any() for rows in points)
-    sentences: list[str] = []
-    for name in winners[:MOST_WINNERS]:
-        won, what = wins[name], "it" if sentences else superlative
-        leads = sorted(_lead(rows)[0] for rows in won)
-        by = " to ".join(dict.fromkeys(map(_amount, (leads[0], leads[-1]))))
-        text = (
-            f"{name} has {what} at {_places(view, won, keys, len(points))}, {by} ahead of the next"
-        )
-        sentences.append(text + (f"; {_significance(won)}." if tested else "."))
-    if rest := winners[MOST_WINNERS:]:
-        sentences.append(f"Elsewhere {listed(rest)} lead{'s' * (len(rest) == 1)}.")
-    if shared:
-        what = "It" if sentences else superlative[0].upper() + superlative[1:]
-        names = dict.fromkeys(
-            name for rows in shared for name in rows["rival"].iloc[: _level(rows)]
-        )
-        place = _places(view, shared, keys, len(points))
-        sentences.append(f"{what} is shared at {place}, among {listed(names)}.")
-    if picked:
-        return " ".join(["Each is taken at its best swept setting.", *sentences, PICKED])
-    return " ".join(sentences if tested else [*sentences, UNTESTED])
+def _choosy(comparison: Comparison) -> str:
+    """A winner that declines meetings is judged only on those that it accepts."""
+    best, second = comparison.at_best["count"].iloc[:2]
+    if comparison.view.of_groups or not best < 0.9 * second:
+        return ""
+    return f" Its mean rests on a count that is {1 - best / second:.0%} below the next one's."
 
 
-def _significance(won: list[pd.DataFrame]) -> str:
-    clear = sum(
-        bool(rows["tested"].eq(True).all() and rows["tied_with_best"].iloc[1:].eq(False).all())
-        for rows in won
+def _over_points(comparison: Comparison, rows: pd.DataFrame) -> Finding:
+    """Each winner, with its points and its leads."""
+    leads, tested = _leads(rows), bool(rows["tested"].eq(True).any())
+    wins = sorted(leads.groupby("winner", sort=False), key=lambda win: -len(win[1]))
+    items = [
+        f"{name}, {_places(comparison, won, len(leads))}.{_margins(won, tested)}"
+        for name, won in wins
+    ]
+    superlative = _superlative(comparison)
+    note = [PICKED] if comparison.settings else [] if tested else [UNTESTED]
+    if len(items) == 1:
+        return [" ".join([f"The {superlative} is that of {items[0]}", *note])]
+    return [f"Who has the {superlative} differs:", _first_few(items), *note]
+
+
+def _leads(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each point's best row, with its `winner`, the `next`, and a `lead` that may be `clear`."""
+    level = is_level(rows["mean"], rows.groupby("point")["mean"].transform("first"))
+    winners = rows[level].groupby("point")["name"]
+    best, second = (
+        each.drop_duplicates("point").set_index("point") for each in (rows, rows[~level])
     )
+    tied = rows["tied_with_best"].eq(True) & ~level
+    return best.assign(
+        winner=winners.agg(listed) + winners.size().map(lambda size: " equally" * (size > 1)),
+        next=second["name"],
+        lead=(best["mean"] - second["mean"]).abs(),
+        clear=best["tested"].eq(True) & ~tied.groupby(rows["point"]).any(),
+    )
+
+
+def _margins(won: pd.DataFrame, tested: bool) -> str:
+    """By how much one winner leads, and how often that is significant."""
+    won = won.dropna(subset="lead")
+    if won.empty:
+        return ""
+    by = " to ".join(dict.fromkeys(map(amount, (won["lead"].min(), won["lead"].max()))))
+    text = f" The lead over the next ({listed(won['next'].unique(), joint='or')}) is {by}"
+    clear = int(won["clear"].sum())
+    if not tested:
+        return f"{text}."
     if not clear:
-        return f"{'at each, ' * (len(won) > 1)}some rival cannot be told from it"
-    where = "" if len(won) == 1 else " at each" if clear == len(won) else f" at {clear:,} of these"
-    return f"it is significantly better than all others{where}"
+        return f"{text}, but{' each time' * (len(won) > 1)} some rival is not significantly worse."
+    often = (
+        "" if len(won) == 1 else " each time" if clear == len(won) else f" in {clear:,} of these"
+    )
+    return f"{text}, and all others are significantly worse{often}."
 
 
-def _places(view: View, points: list[pd.DataFrame], keys: list[str], total: int) -> str:
-    if len(points) == total:
-        return f"all {total:,} points" if total > 2 else "both points" if total > 1 else "one point"
-    count = f"{len(points):,} of {total:,} points"
+def _places(comparison: Comparison, won: pd.DataFrame, total: int) -> str:
+    """Such as "at 2 of 5 points (stability = 0.9 and 0.99)"."""
+    keys = comparison.world
+    at, noun = ("in", "cases") if keys == [CASE] else ("at", "points")
+    if len(won) == total > 1:
+        return f"{at} all {total:,} {noun}" if total > 2 else f"{at} both {noun}"
+    count = f"{at} {len(won):,} of {total:,} {noun}"
     if len(keys) > 1:
         return count
-    values = listed([view.labels[keys[0]][rows[keys[0]].iloc[0]] for rows in points], 6)
-    return f"{count} ({view.names[keys[0]]} = {values})"
+    values = comparison.view.points.column(won, keys[0])
+    return f"{count} ({'' if keys == [CASE] else f'{values.name} = '}{listed(values, 6)})"
 
 
-def _best_alone(view: View, points: list[pd.DataFrame], keys: list[str], superlative: str) -> str:
-    """The best swept setting of a model that has no rival, at the first point and the last."""
-    parts = []
-    for rows in points[:: max(len(points) - 1, 1)]:
-        row = rows.iloc[0]
-        place = f" at {view.point_name(row[keys].to_dict())}" if keys else ""
-        setting = row["setting"] or "any setting"
-        parts.append(f"with {setting}{place} ({row['estimate'].figures()})")
-    start = f"Of the swept settings, {row['rival']} has {superlative}"
-    return f"{start} {', and '.join(parts)}. Settings are not tested against each other."
+def _best_settings(comparison: Comparison) -> str:
+    """Those of a model that has no rival, at the first point and the last."""
+    rows, parts = comparison.at_best, []
+    for _, row in rows.iloc[sorted({0, len(rows) - 1})].iterrows():
+        place = comparison.view.points.name(row[comparison.world].to_dict())
+        parts.append(f"{row['setting']}{place and f' at {place}'} ({row['estimate'].figures()})")
+    return (
+        f"The swept setting that gives {rows['rival'].iloc[0]} its {_superlative(comparison)} is "
+        f"{', and '.join(parts)}. Settings are not tested against each other."
+    )
 
 
-def _span(view: View, rows: pd.DataFrame, keys: list[str]) -> str:
-    """The least and the greatest mean, where nothing is ranked."""
-    ends = []
-    for index in dict.fromkeys([rows["mean"].idxmin(), rows["mean"].idxmax()]):
-        row = rows.loc[index]
-        place = f" at {view.point_name(row[keys].to_dict())}" if keys else ""
-        more = (rows["mean"] == row["mean"]).sum() - 1
-        others = f" (and {more:,} more)" if more else ""
-        ends.append(f"{row['estimate'].figures()} for {row['rival']}{place}{others}")
-    start = f"The mean of {words(view.metrics[0])}"
-    if len(ends) > 1:
-        return f"{start} ranges from {ends[0]} to {ends[1]}."
-    return f"{start} is {ends[0]}."
+def _ranges(comparison: Comparison) -> Finding:
+    """The least and the greatest means, where nobody is best."""
+    view, rows = comparison.view, comparison.rows.dropna(subset="mean")
+    start = f"The mean {words(comparison.metric)}"
+    if not view.keys:
+        return [f"{start} is {_extremes(rows, rows['who'])}."]
+    items = {}
+    for who in (who for who in view.contenders if (rows["who"] == who).any()):
+        own = rows[rows["who"] == who]
+        own = own[own["mean"].isin([own["mean"].min(), own["mean"].max()])]
+        places = [view.points.name(point) for point in own[view.keys].to_dict("records")]
+        items[who] = _extremes(own, pd.Series(places, own.index))
+    if len(items) == 1:
+        return [f"{start} is {text}." for text in items.values()]
+    return [f"{start} is:", _first_few([f"For {who}, {text}." for who, text in items.items()])]
 
 
-def _level(rows: pd.DataFrame) -> int:
-    """How many of these rows, which go from the best down, share the first place."""
-    return int((places(rows["loss"].to_numpy(float)) == 1).sum())
+def _extremes(rows: pd.DataFrame, names: pd.Series) -> str:
+    """Such as "from 0.1 (a and b) to 0.9 (c)"."""
+    means, ends = rows["mean"], []
+    if means.nunique() == 1:
+        return rows["estimate"].iloc[0].figures() + " throughout" * (len(rows) > 1)
+    for end in means.idxmin(), means.idxmax():
+        where = listed(names[means == means[end]], 3)
+        ends.append(f"{rows['estimate'][end].figures()} ({where})")
+    return f"from {ends[0]} to {ends[1]}"
 
 
-def _lead(rows: pd.DataFrame) -> tuple[float, float]:
-    """The best mean's distance from the next, and that as a share of the next if it has one."""
-    best, following = rows["mean"].iloc[0], rows["mean"].iloc[_level(rows)]
-    lead = abs(best - following)
-    return lead, lead / following if min(best, following) > 0 else 0
-
-
-def _amount(value: float) -> str:
-    return f"{float(f'{value:.2g}'):,g}"
-
-
-def _percent(share: float) -> str:
-    # Rounding must not turn a small loss into none.
-    return "over 99%" if 0.99 < share < 1 else f"{_amount(100 * share)}%"
+def _first_few(items: list[str]) -> list[str]:
+    more = len(items) - MOST_ITEMS
+    return [*items[:MOST_ITEMS], f"There are {more:,} more."] if more > 1 else items

@@ -2,8 +2,10 @@
 
 from trustsim.analysis.output.labels import words
 from trustsim.analysis.output.tables.cells import TIED
+from trustsim.analysis.output.tables.key import MARGIN
 from trustsim.analysis.output.views.raters import raters_note
 from trustsim.analysis.output.views.view import View
+from trustsim.analysis.studies.running.sweep import CASE
 
 MARKS = f"Bold marks the best mean, and {TIED} those that are not significantly different from it."
 
@@ -12,7 +14,9 @@ def facts(view: View, with_marks: bool = True) -> str:
     """The size of the study in one sentence, and how to read its means."""
     record, scenario = view.results.record, view.scenario
     counts = {
-        "sweep point": len(view.points) if view.keys else None,
+        "case" if view.keys == [CASE] else "sweep point": len(view.points.table)
+        if view.keys
+        else None,
         "principal": record["principals"],
         "edge": record["edges"],
         "tick": scenario["ticks"],
@@ -33,14 +37,13 @@ def facts(view: View, with_marks: bool = True) -> str:
     if runs:
         span = " to ".join(f"{count:,}" for count in sorted({min(runs), max(runs)}))
         parts.append(f"{span} replicate{'s' * (max(runs) != 1)}")
-    after = ""
-    if scenario["burn_in"] and "burn_in" not in varied:
-        after = f" from tick {scenario['burn_in'] + 1:,}"
     if record["seed"] is not None:
         parts.append(f"seed {record['seed']}")
-    margin = " ± half their 95% intervals" if view.results.summary["ci_low"].notna().any() else ""
-    marks = MARKS if with_marks and margin and any(record["better"].values()) else ""
-    sentences = f"{', '.join(parts)}. Means{after}{margin}.", marks
+    sentences = [f"{', '.join(parts)}."]
+    if scenario["burn_in"] and "burn_in" not in varied:
+        sentences.append(f"Means leave out the ticks up to {scenario['burn_in']:,}.")
+    if with_marks and view.results.summary["ci_low"].notna().any():
+        sentences += [MARGIN, MARKS if any(record["better"].values()) else ""]
     notes = raters_note(view.rows(view.results.summary)), _unscored(view)
     return " ".join(filter(None, [*sentences, *notes]))
 

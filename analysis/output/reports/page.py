@@ -1,17 +1,18 @@
 """A self-contained HTML page of text, tables and figures. All text is escaped."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from trustsim.analysis.output.tables.cells import bold, cell, numeric
-from trustsim.analysis.output.tables.columns import column_text
+from trustsim.analysis.output.tables.columns import TextColumn, text_columns
 
 MOST_ROWS = 200
 LINE = 110
@@ -42,8 +43,8 @@ class Subheading:
     heading: str
 
 
-Part: TypeAlias = str | pd.DataFrame | Image | Code | Subheading
-"""A paragraph, a table, a figure, a listing or a title for one of those."""
+Part: TypeAlias = str | list[str] | pd.DataFrame | Image | Code | Subheading
+"""A paragraph, a list, a table, a figure, a listing or a title for one of those."""
 
 
 def page(title: str, sections: Mapping[str, Sequence[Part]]) -> str:
@@ -59,37 +60,44 @@ def fragment(parts: Sequence[Part]) -> str:
     )
 
 
-class _PrintedColumn(NamedTuple):
-    name: str
-    texts: list[str]
-    bold: list[bool]
-    numeric: bool
-
-    @property
-    def width(self) -> int:
-        """The least that it takes in characters, with its padding."""
-        unbroken = self.texts if self.numeric else " ".join(self.texts).split()
-        word = max(map(len, unbroken), default=0)
-        title = min(max(map(len, self.name.split()), default=0), LONGEST_WORD)
-        return 2 + max(title, word if self.numeric else min(word, LONGEST_WORD))
+def _width(column: TextColumn) -> int:
+    """The least that a column takes in characters, with its padding."""
+    texts = [cell.text + cell.mark for cell in column.cells]
+    names = " ".join([column.name] if column.numeric else [column.name, *texts])
+    word = min(max(map(len, names.split()), default=0), LONGEST_WORD)
+    return 2 + max([word, *map(len, texts if column.numeric else [])])
 
 
-def _pieces(table: pd.DataFrame) -> list[list[_PrintedColumn]]:
+def _pieces(table: pd.DataFrame) -> list[list[TextColumn]]:
     """The table's columns in sets that fit a page. Each set repeats those that name the rows."""
-    columns = []
-    for name, column in table.items():
-        values = column.tolist()
-        columns.append(
-            _PrintedColumn(str(name), column_text(values), list(map(bold, values)), numeric(values))
-        )
+    columns = text_columns(table)
     # The names end where the numbers begin, though a rank may come first.
     named = next((i for i, column in enumerate(columns[:4]) if i and column.numeric), 4)
     pieces = [columns[: named + 1]]
     for column in columns[named + 1 :]:
-        if sum(each.width for each in pieces[-1]) + column.width > LINE:
+        if sum(map(_width, [*pieces[-1], column])) > LINE:
             pieces.append(columns[:named])
         pieces[-1].append(column)
     return pieces
+
+
+def _unbroken(text: str) -> list[str]:
+    """The parts between which a line may end, besides at spaces.
+
+    >>> _unbroken("D_spies, malicious.share = 0.123456789012")
+    ['D_spies, malicious.', 'share = 0.123456789012']
+    """
+    ends = [
+        word.start() + end.end()
+        for word in re.finditer(rf"\S{{{LONGEST_WORD + 1},}}", text)
+        for end in re.finditer(r"_(?=.)|\.(?=\D)", word[0])
+    ]
+    return [text[start:end] for start, end in pairwise([0, *ends, len(text)])]
+
+
+def _is_long(text: str) -> bool:
+    """Whether it has a word that may have to be broken between two letters."""
+    return any(len(word) > LONGEST_WORD for word in " ".join(_unbroken(text)).split())
 
 
 @cache
@@ -102,10 +110,11 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        cell=cell, pieces=_pieces, base64=lambda data: b64encode(data).decode()
+        unbroken=_unbroken, pieces=_pieces, base64=lambda data: b64encode(data).decode()
     )
     environment.tests.update(
-        long=lambda text: any(len(word) > LONGEST_WORD for word in text.split()),
+        long=_is_long,
+        list=lambda part: isinstance(part, list),
         table=lambda part: isinstance(part, pd.DataFrame),
         subheading=lambda part: isinstance(part, Subheading),
         image=lambda part: isinstance(part, Image),

@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from trustsim.analysis.output.reports.agreement import agreement, missing_theory
-from trustsim.analysis.output.reports.conclusions import conclusions, question
+from trustsim.analysis.output.reports.conclusions import conclusion, question
 from trustsim.analysis.output.reports.facts import facts, failures
 from trustsim.analysis.output.reports.page import Code, Image, Part, Subheading, fragment, page
 from trustsim.analysis.output.tables.key import key_to_marks
 from trustsim.analysis.output.tables.markup import latex, markdown
 from trustsim.analysis.output.tables.paper import paper_table
 from trustsim.analysis.output.tables.rankings import NOTHING, rankings
+from trustsim.analysis.output.tables.tuning import tuned_values
+from trustsim.analysis.output.views.comparisons import Comparison, comparisons
 from trustsim.analysis.output.views.view import View, views
 from trustsim.analysis.studies.results import ResultTables
 from trustsim.sim.scenario.scenario_text import write_table
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from trustsim.analysis.output.style import Plot
 
 MOST_METRICS = 4
-"""So many metrics get panels, or two if each fills a figure. Others are drawn on request."""
+"""So many metrics get a finding, and panels; or two, if each fills a figure."""
 MOST_CURVES = 4
 """A sweep of at most so many points has its series and learning curves drawn too."""
 MOST_TABLE_ROWS = 1000
@@ -36,8 +38,8 @@ def write_outputs(results: ResultTables, folder: Path, title: str) -> None:
     """Write figures/, tables/ and report.html."""
     from trustsim.analysis.output.style import save_figure
 
-    view = View(results)
-    shown = views(results)
+    shown, compared = views(results), comparisons(results)
+    view = shown[0]
     tables = {name: table for each in shown for name, table in _tables(each)}
     for name, table in tables.items():
         (folder / "tables").mkdir(exist_ok=True)
@@ -51,10 +53,10 @@ def write_outputs(results: ResultTables, folder: Path, title: str) -> None:
     record = results.record
     versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
     sections: dict[str, list[Part]] = {
-        "": [Subheading(asked)] if (asked := question(view)) else [],
-        "Finding": _finding(view),
+        "": [Subheading(question(first)) for first in compared[:1]],
+        "Finding": _finding(view, compared),
         "Failed points": list(failures(view)),
-        "Ranking": _rankings(view),
+        "Ranking" if any(each.better for each in compared) else "Means": _rankings(compared),
         "Tuned values": _tuned(view),
         "Figures": list(images),
         "Agreement with theory": _agreement(view),
@@ -69,28 +71,23 @@ def write_outputs(results: ResultTables, folder: Path, title: str) -> None:
 
 def results_html(results: ResultTables) -> str:
     """The ranking, for a notebook."""
-    view = View(results)
-    return fragment([*_finding(view), *_rankings(view)])
+    view, compared = View(results), comparisons(results)
+    return fragment([*_finding(view, compared), *_rankings(compared)])
 
 
-def _finding(view: View) -> list[Part]:
-
-    return [*conclusions(view), *view.results.caveats, facts(view, with_marks=False)]
+def _finding(view: View, compared: list[Comparison]) -> list[Part]:
+    answers = [part for each in compared[:MOST_METRICS] for part in conclusion(each)]
+    return [*answers, *view.results.caveats, facts(view, with_marks=False)]
 
 
 def _tuned(view: View) -> list[Part]:
     if "tuning" not in view.results.tables:
         return []
-    table = view.results.tuning
-    shown = {key: table[key].map(view.labels[key]) for key in view.results.swept}
-    # Values of different keys share the column, and each is shown as it ran.
-    shown["value"] = table["value"].map("{:.10g}".format)
-    meaning = "They were found on replicates that are not reported."
-    return [meaning, table.assign(**shown).rename(columns=view.names)]
+    return ["They were found on replicates that are not reported.", tuned_values(view)]
 
 
-def _rankings(view: View) -> list[Part]:
-    if not (tables := rankings(view)):
+def _rankings(compared: list[Comparison]) -> list[Part]:
+    if not (tables := rankings(compared)):
         return [NOTHING]
     parts: list[Part] = [f"Key: {key}"] if (key := key_to_marks(tables.values())) else []
     for title, table in tables.items():
@@ -178,7 +175,9 @@ def _plot(view: View, kind: str, metrics: list[str]) -> Plot:
     from trustsim.analysis.output.figures.study import plot
     from trustsim.analysis.output.style import WIDTH
 
-    return plot(view.results, kind, figsize=WIDTH, metric=metrics, by=view.by)
+    # With `by` left open, a lone model's cases share a panel.
+    by = None if View(view.results, metrics).by == view.by else view.by
+    return plot(view.results, kind, figsize=WIDTH, metric=metrics, by=by)
 
 
 def _measured(view: View, frame: pd.DataFrame, metrics: list[str]) -> list[str]:

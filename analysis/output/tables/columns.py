@@ -3,60 +3,90 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from statistics import median_high
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.tables.cells import ShownMean, cell
+from trustsim.analysis.output.tables.cells import TIED, ShownMean, bold, cell, numeric
 
 MOST_DECIMALS, MOST_DIGITS = 8, 15
 """A number that needs more decimals has an exponent. A float has no more digits."""
 
 
-def column_text(values: Sequence[Any], digits: int | None = None) -> list[str]:
-    """Every number to ``digits`` decimals, or else to as many as any of them warrants.
+class TextCell(NamedTuple):
+    text: str
+    bold: bool
+    mark: str
+    """It hangs after the text, so that digits stay in line."""
 
-    >>> column_text([ShownMean(0.25, 0.15, 0.35), ShownMean(0.0312, 0.0262, 0.0362)])
-    ['0.2500 ± 0.1000', '0.0312 ± 0.0050']
-    >>> column_text([12.3456, 0.5, None]), column_text([0.5, 2e-12]), column_text([0.256], 2)
-    (['12.35', '0.50', ''], ['0.5000', '2.0e-12'], ['0.26'])
+
+class TextColumn(NamedTuple):
+    name: str
+    cells: list[TextCell]
+    numeric: bool
+
+
+def text_columns(table: pd.DataFrame, digits: int | None = None) -> list[TextColumn]:
+    """Every number to ``digits`` decimals, or else to as many as its column warrants.
+
+    Theory has the decimals of the means before it, so that the two can be compared by eye.
+
+    >>> means = [ShownMean(0.25, 0.15, 0.35), ShownMean(0.0312, 0.0262, 0.0362)]
+    >>> table = pd.DataFrame({"mean": means, "theory": [0.256789, 2e-6], "x": [12.3456, 0.5]})
+    >>> [[each.text for each in column.cells] for column in text_columns(table)]
+    [['0.250 ± 0.100', '0.031 ± 0.005'], ['0.257', '2.0e-06'], ['12.35', '0.50']]
     """
-    if digits is not None and (
-        isinstance(digits, bool)
-        or not isinstance(digits, Integral)
-        or not 0 <= digits <= MOST_DIGITS
+    if digits is not None and not (
+        isinstance(digits, Integral) and not isinstance(digits, bool) and 0 <= digits <= MOST_DIGITS
     ):
         raise InputError(f"digits must be a whole number from 0 to {MOST_DIGITS}, not {digits!r}")
-    if not any(map(_is_measured, values)):
-        return list(map(cell, values))
-    if digits is not None:
-        return [_text(value, f"z,.{digits}f") for value in values]
-    needs = [_need(value) for value in values]
-    plain = (v for v in values if _is_measured(v) and not getattr(v, "has_interval", False))
-    largest = max((abs(float(value)) for value in plain), default=0)
-    wanted = [0, *needs, _decimals_for(largest, 4) if largest else 0]
-    form = f"z,.{max(need for need in wanted if need <= MOST_DECIMALS)}f"
-    forms = (form if need <= MOST_DECIMALS else ".1e" for need in needs)
-    return list(map(_text, values, forms))
+    columns, of_means = [], None
+    for name, column in table.items():
+        values = column.tolist()
+        decimals = _decimals(values)
+        if any(map(_margin, values)):
+            of_means = decimals
+        else:
+            decimals, of_means = of_means if name == "theory" and of_means else decimals, None
+        cells = [_cell(value, decimals, digits) for value in values]
+        columns.append(TextColumn(str(name), cells, numeric(values)))
+    return columns
 
 
-def _is_measured(value: object) -> bool:
-    """Counts and ranks are not: they keep to whole numbers, if their column has nothing else."""
-    return isinstance(value, (float, ShownMean)) and math.isfinite(value)
+def _decimals(values: Sequence[Any]) -> int | None:
+    """Those that show two digits of a typical margin, and one of the smallest.
+
+    Numbers with no margin get four digits of the largest, and two of the smallest. Counts and ranks
+    get none, if their column has nothing else.
+    """
+    measured = [v for v in values if isinstance(v, (float, ShownMean)) and math.isfinite(v)]
+    if not measured:
+        return None
+    if margins := list(filter(None, map(_margin, measured))):
+        needs = [_decimals_for(median_high(margins), 2), *(_decimals_for(m, 1) for m in margins)]
+    else:
+        sizes = [abs(float(value)) for value in measured if float(value)]
+        needs = [_decimals_for(max(sizes, default=1e3), 4), *(_decimals_for(s, 2) for s in sizes)]
+    return max([0, *(need for need in needs if need <= MOST_DECIMALS)])
 
 
-def _need(value: Any) -> int:
-    """The decimals that show two digits of a mean's margin, or else of the number itself."""
-    if isinstance(value, ShownMean) and value.has_interval:
-        return _decimals_for(value.nearer_margin, 2)
-    return _decimals_for(abs(float(value)), 2) if _is_measured(value) and float(value) else 0
+def _margin(value: object) -> float:
+    """It is 0 for anything that has no interval."""
+    return value.nearer_margin if isinstance(value, ShownMean) and value.has_interval else 0
 
 
 def _decimals_for(size: float, digits: int) -> int:
     return digits - 1 - math.floor(math.log10(float(f"{size:.{digits}g}")))
 
 
-def _text(value: object, form: str) -> str:
-    if isinstance(value, ShownMean):
-        return format(value, form)
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and cell(value)
-    return format(value, form) if is_number else cell(value)
+def _cell(value: Any, decimals: int | None, digits: int | None) -> TextCell:
+    is_number = isinstance(value, (Real, ShownMean)) and not isinstance(value, bool)
+    if decimals is None or not is_number or not math.isfinite(value):
+        return TextCell(cell(value), bold(value), "")
+    size = _margin(value) or abs(float(value))
+    # Unless the user chose the digits, nothing is rounded away to 0.
+    lost = digits is None and size and not round(size, decimals)
+    text = format(value, ".1e" if lost else f"z,.{decimals if digits is None else digits}f")
+    return TextCell(text.removesuffix(TIED), bold(value), TIED if text.endswith(TIED) else "")

@@ -6,6 +6,8 @@ import pandas as pd
 
 from trustsim.analysis.output.tables.cells import TIED, ShownMean
 
+MARGIN = "± gives half the width of a 95% interval."
+
 
 def key_to_marks(tables: Iterable[pd.DataFrame]) -> str:
     """The meaning of those intervals, ranks and marks that these tables have."""
@@ -15,7 +17,7 @@ def key_to_marks(tables: Iterable[pd.DataFrame]) -> str:
     texts = [mean.figures() for mean in means]
     tested = any(mean.best or mean.tied for mean in means) or columns & {"tied", "then"}
     meanings = {
-        "± gives half the width of a 95% interval.": any("±" in text for text in texts),
+        MARGIN: any("±" in text for text in texts),
         "Brackets hold a 95% interval.": any("[" in text for text in texts),
         "Rank 1 is the best mean, and only equal means share a rank.": "rank" in columns,
         "Bold marks the best mean.": any(mean.best for mean in means),
@@ -29,6 +31,7 @@ def key_to_marks(tables: Iterable[pd.DataFrame]) -> str:
         "“Then” lists the rest, from the best down.": "then" in columns,
         "Any test is paired, at the 5% level, with Holm's correction within each ranking.": tested,
         "“At its best” is the swept setting with the best mean.": "at its best" in columns,
+        "Count is the number of meetings, or the weight, behind a mean.": "count" in columns,
         "Theory is the exact expectation.": "theory" in columns,
     }
     return " ".join(meaning for meaning, needed in meanings.items() if needed)

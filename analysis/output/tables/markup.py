@@ -6,8 +6,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from trustsim.agents.errors import InputError
-from trustsim.analysis.output.tables.cells import TIED, bold, numeric
-from trustsim.analysis.output.tables.columns import column_text
+from trustsim.analysis.output.tables.cells import TIED
+from trustsim.analysis.output.tables.columns import TextCell, TextColumn, text_columns
 
 _SYMBOLS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈∞"
 _COMMANDS = (
@@ -35,30 +35,36 @@ _LATEX = str.maketrans(
     }
     | {letter: f"$\\{name}$" for letter, name in zip(_SYMBOLS, _COMMANDS.split(), strict=True)}
 )
+_FITTED = (
+    r"\providecommand{\resizebox}[3]{#3}% The graphicx package shrinks a table that is too wide.",
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+)
 
 
 def latex(
     frame: pd.DataFrame, caption: str = "", label: str = "", digits: int | None = None
 ) -> str:
     """A `tabular` that needs only the booktabs package. With a caption, it is in a `table`."""
-    cells = _cells(frame, latex_text, r"\textbf{{{}}}", digits)
+    columns = text_columns(frame, digits)
+    cells = _rows(columns, latex_text, r"\textbf{{{}}}", r"\rlap{{{}}}")
     header, *rows = (rf"{' & '.join(row)} \\" for row in cells)
-    sides = "".join("r" if right else "l" for right in _numeric(frame))
+    sides = "".join("r" if column.numeric else "l" for column in columns)
     body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    lines = [rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}"]
-    if caption:
-        named = [rf"\label{{{_checked(label)}}}"] if label else []
-        above = [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(caption)}}}", *named]
-        lines = [*above, *lines, r"\end{table}"]
-    return "\n".join([*lines, ""])
+    tabular = "\n".join([rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}"])
+    if not caption:
+        return f"{tabular}\n"
+    named = [rf"\label{{{_checked(label)}}}"] if label else []
+    above = [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(caption)}}}", *named]
+    return "\n".join([*above, *_FITTED, tabular + "}", r"\end{table}", ""])
 
 
 def markdown(
     frame: pd.DataFrame, caption: str = "", label: str = "", digits: int | None = None
 ) -> str:
     """A table in GitHub's Markdown, under its caption. The label is an anchor for links."""
-    header, *rows = _cells(frame, _markdown, "**{}**", digits)
-    rule = ["---:" if right else "---" for right in _numeric(frame)]
+    columns = text_columns(frame, digits)
+    header, *rows = _rows(columns, _markdown, "**{}**", "{}")
+    rule = ["---:" if column.numeric else "---" for column in columns]
     anchor = f'<a id="{_checked(label)}"></a>' if label else ""
     above = f"{anchor}Table: {_markdown(caption)}\n\n" if caption else ""
     return above + "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
@@ -81,18 +87,14 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text).replace("\n", " ")
 
 
-def _cells(
-    frame: pd.DataFrame, escape: Callable[[str], str], strong: str, digits: int | None
+def _rows(
+    columns: list[TextColumn], escape: Callable[[str], str], strong: str, hanging: str
 ) -> list[tuple[str, ...]]:
-    """The header and the rows."""
-    columns = []
-    for name, column in frame.items():
-        values = column.tolist()
-        texts = map(escape, column_text(values, digits))
-        cells = (strong.format(t) if bold(v) else t for v, t in zip(values, texts, strict=True))
-        columns.append([escape(str(name)), *cells])
-    return list(zip(*columns, strict=True))
+    """The header and the rows, given the formats of what is bold and of a mark."""
 
+    def written(cell: TextCell) -> str:
+        text = strong.format(escape(cell.text)) if cell.bold else escape(cell.text)
+        return text + hanging.format(escape(cell.mark)) if cell.mark else text
 
-def _numeric(frame: pd.DataFrame) -> list[bool]:
-    return [numeric(column.tolist()) for _, column in frame.items()]
+    each = ([escape(column.name), *map(written, column.cells)] for column in columns)
+    return list(zip(*each, strict=True))

@@ -22,7 +22,7 @@ def paper_table(view: View) -> pd.DataFrame:
     if view.keys:
         return _by_point(view, rows[rows["metric"] == view.metrics[0]])
     present = [who for who in view.contenders if who in set(rows["who"])]
-    columns = [pd.Series(present, present, name=heading(view)), *circumstances(rows, rows["who"])]
+    columns = [pd.Series(present, present, name=view.heading), *circumstances(rows, rows["who"])]
     for metric in view.metrics:
         own = rows[rows["metric"] == metric].set_index("who")
         columns.append(own["estimate"].rename(words(metric)))
@@ -38,11 +38,6 @@ def table_caption(view: View, table: pd.DataFrame) -> str:
     return " ".join(filter(None, [f"Mean {metrics}.", *notes]))
 
 
-def heading(view: View) -> str:
-    """For a column of the contenders' names."""
-    return view.names.get(view.by) or words(view.by)
-
-
 def circumstances(rows: pd.DataFrame, lines: pd.Series) -> list[pd.Series]:
     """Columns that say who guided and who rated, in a table that puts the rows in these lines.
 
@@ -55,24 +50,22 @@ def circumstances(rows: pd.DataFrame, lines: pd.Series) -> list[pd.Series]:
     if raters_note(rows):
         raters = rows["rater_group"].where(rows["alike"], "each model's own")
         raters = raters.replace(COMMON, "holders of all models")
-        listed = raters.groupby(lines, sort=False).agg(lambda own: ", ".join(own.unique()))
-        columns.append(listed.rename("raters"))
+        named = raters.groupby(lines, sort=False).agg(lambda own: ", ".join(own.unique()))
+        columns.append(named.rename("raters"))
     return columns
 
 
 def _by_point(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     values = rows[view.keys].drop_duplicates(ignore_index=True)
-    columns = [values[key].map(view.labels[key]).rename(view.names[key]) for key in view.keys]
+    columns = [view.points.column(values, key) for key in view.keys]
     point = rows.groupby(view.keys, sort=False, dropna=False).ngroup()
     names, metric = view.contenders, view.metrics[0]
     if view.by == "model" and metric in view.of_world:
         names, rows = [words(metric)], rows.assign(who=words(metric))
-    elif view.by != "model":  # Those in one line may differ in their guides.
-        named = rows["guide"].where(
-            rows["guide"] == rows["who"], rows["who"] + ": " + rows["guide"]
-        )
-        if rows["guide"][rows["guide"] != ""].nunique() > 1:
-            rows = rows.assign(guide=named.where(rows["guide"] != "", ""))
+    elif view.by != "model" and rows["guide"][rows["guide"] != ""].nunique() > 1:
+        # Those in one line differ in their guides, so each guide gets its contender's name.
+        unclear = (rows["guide"] != "") & (rows["guide"] != rows["who"])
+        rows = rows.assign(guide=rows["guide"].mask(unclear, rows["who"] + ": " + rows["guide"]))
     wide = rows.assign(point=point).pivot(index="point", columns="who", values="estimate")
     means = [wide[who] for who in names if who in wide]
     return pd.concat([*columns, *circumstances(rows, point), *means], axis=1)

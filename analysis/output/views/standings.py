@@ -28,7 +28,9 @@ def _ranked(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     results, metric = view.results, rows["metric"].iloc[0]
     names = rows["who"]
     if among := view.rival_keys(metric):
-        names = strategy_names(rows[among].apply(lambda own: own.map(view.labels[own.name])), among)
+        names = strategy_names(
+            pd.DataFrame({key: view.points.column(rows, key) for key in among}), among
+        )
     runs = results.replicates
     runs = results.attributed(runs[(runs["metric"] == metric) & runs["group"].isin(rows["group"])])
     within = ["metric", *(key for key in view.keys if key not in among)]

@@ -23,6 +23,11 @@ TWELVE = {
     f"decayed_beta_with_forgetting_{percent}": {"kind": "decayed_beta", "decay": percent / 100}
     for percent in range(40, 100, 5)
 }
+GUIDED = {
+    "metrics": ["success_rate"],
+    "population.a.partner": {"kind": "greedy", "trust": "fading"},
+    "theory": False,
+}
 STUDIES = {
     "single": {},
     "numbers": {
@@ -34,6 +39,17 @@ STUDIES = {
             "fixed": {"population.a.behaviour": {"kind": "bernoulli", "success": 0.9}},
         },
         "sweep": {DECAY: [0.5, 0.9]},
+    },
+    "seeds": {"sweep": {"seed": [1, 2, 3]}, "theory": False},
+    "worlds": GUIDED | {"sweep": {STABILITY: [0.5, 0.99]}},
+    "world_cases": GUIDED | {"cases": {"erratic": {STABILITY: 0.5}, "quick": {DECAY: 0.2}}},
+    "choice_cases": GUIDED | {"cases": {"slow": {DECAY: 1}, "quick": {DECAY: 0.2}}},
+    "guides_decay": GUIDED
+    | {
+        "metrics": ["squared_error", "payoff"],
+        "payoff": {"rater": [0, 1]},
+        "population.b": {"share": 0.5, "behaviour": HMM},
+        "sweep": {DECAY: [0.2, 0.9]},
     },
     "twins": {"trust.twin": BASE["trust"]["fading"], "theory": False},
     "stabilities": {"sweep": {STABILITY: [0.3, 0.95, 0.99]}, "ticks": 200, "theory": False},

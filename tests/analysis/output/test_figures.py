@@ -14,10 +14,10 @@ def overall(frame, model):
     return frame.query("group == 'all' and rater_group == 'all' and model == @model")
 
 
-def drawn(ax, colour, joins="-"):
-    """The line of theory and the points of that colour."""
+def drawn(ax, colour):
+    """The theory and the points of that colour."""
     own = [line for line in ax.lines if line.get_color() == colour]
-    return (next(line for line in own if line.get_linestyle() == ls) for ls in (joins, "None"))
+    return own[0], own[-1]
 
 
 def test_a_sweep_marks_theory_at_its_points_and_only_dots_the_joins(study):
@@ -25,7 +25,7 @@ def test_a_sweep_marks_theory_at_its_points_and_only_dots_the_joins(study):
     (ax,) = results.plot().axes
     for model, colour in colours(["plain", "fading"]).items():
         rows = overall(results.summary, model).sort_values(DECAY)
-        line, points = drawn(ax, colour, ":")
+        line, points = drawn(ax, colour)
         assert line.get_marker() == "_"
         assert np.array_equal(line.get_xydata(), rows[[DECAY, "theory"]])
         assert np.array_equal(points.get_xydata(), rows[[DECAY, "mean"]])
@@ -67,6 +67,16 @@ def test_a_second_key_makes_panels_which_where_selects(study):
     titles = [ax.get_title().split()[-1] for ax in study("facets").plot().axes]
     assert titles == ["tick", "interaction"]
     assert len(study("facets").plot(where={"clock": "tick"}).axes) == 1
+
+
+def test_the_cases_of_one_model_share_a_panel(study):
+    results = study("numbers")
+    figure = results.plot(models="fading")
+    (ax,), (legend,) = figure.axes, figure.legends
+    assert [text.get_text() for text in legend.texts] == ["usual", "erratic", "steady", "fixed"]
+    rows = overall(results.summary, "fading").query("case == 'fixed'")
+    assert np.array_equal(ax.lines[-1].get_xydata(), rows[[DECAY, "mean"]])
+    assert len(results.plot(models="fading", by="model").axes) == 4
 
 
 def test_the_analytic_best_decay_lies_over_the_heat_map(study):

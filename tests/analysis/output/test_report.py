@@ -83,7 +83,7 @@ def test_the_report_opens_with_its_name_its_question_and_its_finding(folder):
     order = [
         "<h1>out</h1>",
         "Which model has",
-        "has the lowest squared error at",
+        "Who has the lowest squared error",
         "Key: ",
         "<table",
     ]

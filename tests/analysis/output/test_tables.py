@@ -8,6 +8,7 @@ from trustsim.agents.errors import InputError
 from trustsim.analysis.output.tables.cells import ShownMean
 from trustsim.analysis.output.tables.markup import latex, markdown
 from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.views.comparisons import comparisons
 from trustsim.analysis.output.views.view import View
 
 
@@ -76,14 +77,14 @@ def test_a_group_is_shown_with_the_model_that_guides_it_at_that_point(study):
         "a": ["plain", "fading", "plain", "fading"],
         "b": ["plain", "plain", "fading", "fading"],
     }
-    *_, success, error = rankings(view).values()
+    *_, success, error = rankings(comparisons(view.results)).values()
     assert "its model" not in success
     assert sorted(error["its model"]) == sorted(rows["model"])
 
 
 def test_a_large_sweep_shows_each_model_at_its_best_setting(study):
     results = study("surface")
-    (table,) = rankings(View(results)).values()
+    (table,) = rankings(comparisons(results)).values()
     rows = results.summary.query("group == rater_group == 'all' and model == 'fading'")
     best = rows.loc[rows.groupby(results.swept[0])["mean"].idxmin()]
     shown = table[table["model"] == "fading"]
@@ -96,10 +97,10 @@ def test_a_larger_one_shows_the_winners_and_then_an_overview(study, monkeypatch)
     results = study("names")
     rows = results.ranking.query("group == rater_group == 'all'")
     monkeypatch.setattr("trustsim.analysis.output.tables.rankings.MOST_ROWS", 3)
-    (winners,) = rankings(View(results)).values()
+    (winners,) = rankings(comparisons(results)).values()
     assert list(winners["best"]) == list(rows.drop_duplicates("case")["model"])
     monkeypatch.setattr("trustsim.analysis.output.tables.rankings.MOST_ROWS", 2)
-    (overview,) = rankings(View(results)).values()
+    (overview,) = rankings(comparisons(results)).values()
     assert list(overview["average"]) == pytest.approx(sorted(rows.groupby("model")["mean"].mean()))
     firsts = sum(int(re.match(r"\d+", text)[0]) for text in overview["ranks first at"])
     assert firsts == (rows["rank"] == 1).sum()
@@ -109,9 +110,9 @@ def test_a_column_has_one_precision():
     means = [ShownMean(0.25, 0.15, 0.35), ShownMean(0.0312, 0.0262, 0.0362), ShownMean(0, 0, 0)]
     frame = pd.DataFrame({"mean": means, "theory": [12.5, 0.003, None], "count": [1, 20, 3000]})
     assert markdown(frame).splitlines()[2:] == [
-        "| 0.2500 ± 0.1000 | 12.5000 | 1 |",
-        "| 0.0312 ± 0.0050 | 0.0030 | 20 |",
-        "| 0.0000 |  | 3,000 |",
+        "| 0.250 ± 0.100 | 12.500 | 1 |",
+        "| 0.031 ± 0.005 | 0.003 | 20 |",
+        "| 0.000 |  | 3,000 |",
     ]
     assert markdown(frame, digits=2).splitlines()[3] == "| 0.03 ± 0.01 | 0.00 | 20 |"
 

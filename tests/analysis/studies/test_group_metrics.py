@@ -7,8 +7,9 @@ import pytest
 from trustsim import analysis
 from trustsim.agents import InputError, PopulationRule, uniform, world
 from trustsim.analysis.live.running import Running
+from trustsim.analysis.output.labels import words
 from trustsim.analysis.output.tables.rankings import rankings
-from trustsim.analysis.output.views.view import View
+from trustsim.analysis.output.views.comparisons import comparisons
 from trustsim.sim import TrustNetwork
 
 METRICS = ["share", "banned", "traffic"]
@@ -80,9 +81,9 @@ def test_groups_are_shown_side_by_side_and_apart_from_models(study, tmp_path):
     results = analysis.run(study(OPEN), tmp_path, workers=1, report=False)
     assert list(results.table().iloc[:, 0]) == ["plain", "fading"]
     table = analysis.load(tmp_path).table(by="group")
-    assert list(table.columns) == ["group", *METRICS]
+    assert list(table.columns) == ["group", *map(words, METRICS)]
     assert list(table["group"]) == ["mixed", "good"]
     assert sum(map(float, table["share"])) == pytest.approx(1)
-    assert list(rankings(View(results)))[1:] == METRICS
+    assert list(rankings(comparisons(results)))[1:] == list(map(words, METRICS))
     with pytest.raises(InputError, match="'share' is a metric of groups"):
         results.plot(metric=["squared_error", "share"])

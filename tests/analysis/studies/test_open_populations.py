@@ -6,6 +6,7 @@ import pytest
 from trustsim import analysis
 from trustsim.analysis.output.reports.facts import facts
 from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.views.comparisons import comparisons
 from trustsim.analysis.output.views.view import View
 
 METRICS = ["decision_loss", "success_rate", "share", "banned", "traffic"]
@@ -30,7 +31,7 @@ def test_a_mean_is_missing_just_where_nothing_was_counted(study, changes, ranked
     for table in results.summary, results.series, results.learning:
         assert (table["mean"].isna() == (table["count"] == 0)).all()
     assert results.series["mean"].isna().any()
-    tables, view = rankings(View(results)), View(results)
+    tables, view = rankings(comparisons(results)), View(results)
     assert len(tables) == ranked
     assert not any("nan" in table.astype(str)["simulated"].str.cat() for table in tables.values())
     unscored = "There was nothing to score for: decision loss, success rate."
