@@ -31,7 +31,7 @@ class Player:
         self.scenario = seeded(scenario)
         self.case = next(iter(scenario.cases), None)
         self._point = single(self.scenario, self.case)
-        self.controls = controls(self._point, scenario.sweep)
+        self.controls = controls(self._point, scenario)
         self.typed = {key: str(control.value) for key, control in self.controls.items()}
         """Each control's value, as the next Reset will take it."""
         self.ticks_a_frame = 1
@@ -62,7 +62,7 @@ class Player:
         except InputError as error:
             self.error = str(error)
             return
-        earlier, self.controls = self.controls, controls(point, self.scenario.sweep)
+        earlier, self.controls = self.controls, controls(point, self.scenario)
         self.case, self._point = case, point
         self.typed = {
             key: self.typed[key] if earlier.get(key) == control else str(control.value)

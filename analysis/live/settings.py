@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trustsim.agents.errors import InputError
 from trustsim.analysis.studies.running.sweep import each_point
@@ -34,8 +34,8 @@ def single(scenario: Scenario, case: str | None = None) -> Scenario:
     return seeded(point.with_values({"tune": {}}))
 
 
-def controls(point: Scenario, swept: Mapping[str, Any]) -> dict[str, Control]:
-    """By dotted key: stabilities, decays, sizes, the other numbers in a sweep, and the seed."""
+def controls(point: Scenario, study: Scenario) -> dict[str, Control]:
+    """By dotted key: stabilities, decays, sizes, what the study sweeps or tunes, and the seed."""
     found = {}
     for name, group in point.population.items():
         if isinstance(stability := getattr(group.behaviour, "stability", None), float):
@@ -52,7 +52,7 @@ def controls(point: Scenario, swept: Mapping[str, Any]) -> dict[str, Control]:
             label = "Size (network.n)" if name == "n" else f"network.{name}"
             found[f"network.{name}"] = Control(label, value)
     values = dict(flattened(point.table()))
-    for key, _ in flattened(swept):
+    for key, _ in flattened(study.sweep | study.tune):
         if type(values.get(key)) in (int, float) and key not in ("seed", "replicates"):
             found.setdefault(key, Control(key, values[key]))
     return found | {"seed": Control("Seed", values["seed"])}

@@ -37,7 +37,7 @@ def Settings(player: Player, act: Callable, case: str | None) -> None:
         for name in player.controls:
             Field(player, name).key(f"{case} {name}")
         left_out = " The scenario's sweep is not run here." * bool(player.scenario.sweep)
-        left_out += " Nothing is tuned here." * bool(player.scenario.tune)
+        left_out += " The models are not tuned here." * bool(player.scenario.tune)
         note(f"Changed values apply at Reset.{left_out}")
 
 

@@ -235,7 +235,7 @@ def test_controls_left_alone_change_nothing(name):
     scenario = scenarios.load(name)
     for case in scenario.cases or [None]:
         point = single(scenario, case)
-        offered = controls(point, scenario.sweep)
+        offered = controls(point, scenario)
         assert not point.sweep
         assert adjusted(point, {key: str(each.value) for key, each in offered.items()}) == point
 
@@ -245,7 +245,7 @@ def test_controls_are_those_that_the_scenario_has():
     ml = {"kind": "ml", "grid": [0.2, 0.8], "window": 5}
     scenario = small(network={"graph": nx.path_graph(5)}, sweep=sweep, **{"trust.ml": ml})
     point = single(scenario.with_values({"seed": None}))
-    assert list(controls(point, sweep)) == [
+    assert list(controls(point, scenario)) == [
         "population.switchers.behaviour.stability",
         "trust.fading.decay",
         "population.switchers.share",
@@ -255,5 +255,7 @@ def test_controls_are_those_that_the_scenario_has():
         adjusted(point, {"seed": "one"})
 
 
-def test_a_run_is_not_tuned_and_so_neither_is_its_saved_scenario():
-    assert not single(small(tune={"trust.plain.prior": {"from": 0.1, "to": 2}})).tune
+def test_a_tuned_key_becomes_a_control_and_the_saved_scenario_tunes_nothing():
+    study = small(tune={"trust.plain.prior": {"from": 0.1, "to": 2}})
+    assert not single(study).tune
+    assert controls(single(study), study)["trust.plain.prior"].value == 1
