@@ -12,7 +12,6 @@ import numpy as np
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
-from trustsim.agents.witnesses.rule import WitnessRule
 from trustsim.sim import limits
 
 CHANNEL = np.dtype([("witness", np.uint32), ("source", np.uint32)])
@@ -22,207 +21,231 @@ WITNESS = np.dtype([(name, np.uint32) for name in ("rater", "principal", "alias"
 Sybils. The ``edge`` is i → w, or `NO_EDGE`, as it always is for a Sybil."""
 ROLE = np.dtype([("identities", int), ("listens", int)])
 """Under how many identities a node speaks, and whether it holds the model and so hears others."""
+SIZES = np.dtype([("channels", int), ("witnesses", int), ("principals", int)])
+"""How many there are. The ``principals`` are the witnesses who are no Sybils."""
+SEAT = np.dtype([("rater", np.uint32), ("edge", np.uint32)])
 NO_EDGE = 2**32 - 1
-NOT_FOUND = -1
+SEARCH_COST = 24
+"""A binary search takes about as long as looking at so many raters in turn."""
+
+
+class Audience(NamedTuple):
+    """All that decides who can hear about whom."""
+
+    offsets: Array
+    partners: Array
+    roles: Array
+    """Each node's `ROLE`."""
+    among_neighbours: bool
+    seating: Array
+    """The nodes in the order in which they sit. Among neighbours, that is their own order."""
+    sample: int
+    """Among raters, the most that a rater hears on one partner."""
+    most_channels: int
+    """Listing gives up once there are more."""
 
 
 class Channels(NamedTuple):
-    """The channels about edge e's partner are ``listed[starts[e]:starts[e + 1]]``."""
+    """The channels about edge e's partner are ``listed[starts[e]:starts[e + 1]]``.
+
+    The witnesses are first all raters' principals, and then all raters' Sybils. Both lists are
+    longer than their `SIZES`, and what lies beyond those means nothing.
+    """
 
     starts: Array
     listed: Array
     witnesses: Array
+    sizes: Array
 
     def principal_counts(self) -> Array:
         """For each edge, how many principals can tell its rater about its partner."""
-        is_real = self.witnesses["alias"] == 0
-        return np.diff(np.r_[0, is_real[self.listed["witness"]].cumsum()][self.starts])
+        is_real = self.listed["witness"] < self.sizes["principals"]
+        return np.diff(np.r_[0, is_real.cumsum()][self.starts])
 
     def are_all_from_strangers(self) -> bool:
         """Whether there are channels, but none from a witness who is a partner of its rater."""
-        is_stranger = self.witnesses["edge"] == NO_EDGE
-        return len(self.listed) > 0 and bool(is_stranger[self.listed["witness"]].all())
+        is_stranger, heard = self.witnesses["edge"] == NO_EDGE, self.listed[: self.starts[-1]]
+        return len(heard) > 0 and bool(is_stranger[heard["witness"]].all())
 
 
-def list_channels(
-    rule: WitnessRule, raters: Array, partners: Array, roles: Array, key: np.uint64
-) -> Channels:
-    """The channels along these edges, given each node's `ROLE`.
+class Circles(NamedTuple):
+    """Partner j's raters sit in a circle, ``seats[bounds[j]:bounds[j + 1]]``."""
 
-    Vacant edges have none, and nor have the edges of a node with no identity.
-    """
-    identities, listens = roles["identities"], roles["listens"] > 0
-    live = np.flatnonzero((raters != partners) & (identities > 0)[raters]).astype(np.uint32)
-    live = live[np.argsort(_pairs(raters[live], partners[live]), kind="stable")]
-    if rule.among == "neighbours":
-        channels = _among_neighbours(raters, partners, live, listens)
-    else:
-        seats = np.random.default_rng(key).permutation(len(identities))
-        channels = _among_raters(raters, partners, live, listens, seats, rule.sample)
-    return _with_sybils(channels, identities) if identities.max() > 1 else channels
+    bounds: Array
+    seats: Array
+    places: Array
+    """Where each edge sits in ``seats``."""
 
 
-def earlier_witnesses(old: Channels, new: Channels, nodes: int) -> Array:
-    """The number that each of the new witnesses had before, or `NOT_FOUND`."""
-    aliases = 1 + max(each.witnesses["alias"].max(initial=0) for each in (old, new))
-    shape = nodes, nodes, aliases
-    old_names, new_names = (
-        np.ravel_multi_index((each["rater"], each["principal"], each["alias"]), shape)
-        for each in (old.witnesses, new.witnesses)
-    )
-    return _find(new_names, old_names)
+def list_channels(audience: Audience) -> Channels:
+    """Vacant edges have no channels, and nor have the edges of a node with no identity."""
+    starts, sizes = np.zeros(len(audience.partners) + 1, int), np.zeros(1, SIZES)
+    while True:
+        require_room(sizes)
+        listed = np.zeros(sizes[0]["channels"] + 1, CHANNEL)
+        channels = Channels(starts, listed, np.zeros(sizes[0]["witnesses"] + 1, WITNESS), sizes)
+        if kernel(fill)(audience, channels):
+            return channels
 
 
-def earlier_channels(old: Channels, new: Channels, witnesses: Array) -> Array:
-    """The place that each new channel had before, or `NOT_FOUND`, given `earlier_witnesses`."""
-    wanted = _pairs(witnesses[new.listed["witness"]], new.listed["source"])
-    return _find(wanted, _pairs(old.listed["witness"], old.listed["source"]))
-
-
-def _pairs(first: Array, second: Array) -> Array:
-    """One number for each pair, which sorts by the first and then by the second."""
-    return first.astype(np.int64) << 32 | second
-
-
-def _find(wanted: Array, values: Array) -> Array:
-    """The index among the values of each that is wanted, or `NOT_FOUND`."""
-    if not len(values):
-        return np.full(len(wanted), NOT_FOUND)
-    order = np.argsort(values, kind="stable")
-    places = order.take(np.searchsorted(values[order], wanted), mode="clip")
-    return np.where(values[places] == wanted, places, NOT_FOUND)
-
-
-def _room_for(count: int) -> Array:
-    if count > limits.REPORTS:
+def require_room(sizes: Array) -> None:
+    """Refuse lists of these `SIZES` if they are past the limits."""
+    channels, witnesses, _ = sizes.item()
+    if channels > limits.REPORTS:
         raise InputError(
             f"Witnesses on this graph would keep over {limits.REPORTS:,} reports, one for each "
             'rater, witness and partner. Use a sparser graph, `among = "raters"` with a small '
             '`sample`, or `evidence = "public"`.'
         )
-    limits.require_memory("Listing the witnesses", count * CHANNEL.itemsize)
-    return np.zeros(count, CHANNEL)
+    limits.require("witnesses", witnesses, limits.EDGES)
+    size = channels * CHANNEL.itemsize + witnesses * WITNESS.itemsize
+    limits.require_memory("Listing the witnesses", size)
 
 
-def _among_neighbours(raters: Array, partners: Array, live: Array, listens: Array) -> Channels:
-    """Each edge i → w stands for a witness, which has the edge's number."""
-    offsets = np.searchsorted(raters[live], np.arange(len(listens) + 1))
-    graph = np.flatnonzero(listens), offsets, partners[live], live
-    starts = np.zeros(len(raters) + 1, np.int64)
-    _walk_triangles(graph, starts[1:], np.zeros(0, CHANNEL), limits.REPORTS)
-    starts = starts.cumsum()
-    listed = _room_for(starts[-1])
-    _walk_triangles(graph, starts[:-1].copy(), listed, limits.REPORTS)
-    witnesses = np.zeros(len(raters), WITNESS)
-    witnesses["rater"], witnesses["principal"] = raters, partners
-    witnesses["edge"] = np.arange(len(raters))
-    return Channels(starts, listed, witnesses)
+def fill(audience: Audience, channels: Channels) -> bool:
+    """List the channels, and say whether they fit. If not, their sizes are at least as noted."""
+    (offsets, partners, roles), sizes = audience[:3], channels.sizes[0]
+    circles, sizes.channels, sizes.witnesses = _seat_raters(audience), 0, 0
+    # Each node's edge from the latest rater who has one, and its latest number as a witness.
+    edge_to, numbers = np.full(len(roles), -1), np.full(len(roles), -1)
+    for rater in range(len(roles)):
+        first_edge, first_witness = offsets[rater], sizes.witnesses
+        for edge in range(first_edge, offsets[rater + 1]):
+            edge_to[partners[edge]] = edge
+            if audience.among_neighbours:  # So each witness has the number of the edge to it.
+                _add_witness(channels, rater, partners[edge], 0, edge)
+        hears = roles[rater].listens and roles[rater].identities
+        for edge in range(first_edge, offsets[rater + 1]):
+            if hears and partners[edge] != rater:
+                if audience.among_neighbours:
+                    _hear_neighbours(audience, circles, channels, rater, edge, edge_to)
+                else:
+                    known = edge_to, numbers, first_witness
+                    _hear_raters(audience, circles, channels, rater, edge, known)
+            channels.starts[edge + 1] = sizes.channels
+        if sizes.channels > audience.most_channels:
+            return False
+    sizes.principals = sizes.witnesses
+    if _fit(channels):
+        _add_sybils(channels, roles)
+    return _fit(channels)
 
 
-@kernel
-def _walk_triangles(graph: tuple, cursors: Array, listed: Array, allowed: int) -> None:
-    """Advance each edge's cursor over its channels, and list them if there is room.
-
-    Each rater's partners must be in order. Gives up once there are more than are allowed.
-    """
-    listeners, offsets, partners, edges = graph
-    for rater in listeners:
-        for via in range(offsets[rater], offsets[rater + 1]):
-            ours = offsets[rater], offsets[rater + 1]
-            theirs = offsets[partners[via]], offsets[partners[via] + 1]
-            # Going through the shorter list keeps a hub from costing the square of its degree.
-            swap = ours[1] - ours[0] > theirs[1] - theirs[0]
-            short, (other, end) = (theirs, ours) if swap else (ours, theirs)
-            for one in range(short[0], short[1]):
-                other = _gallop(partners, other, end, partners[one])
-                if other == end or partners[other] != partners[one]:
-                    continue
-                edge, source = (edges[other], edges[one]) if swap else (edges[one], edges[other])
-                if len(listed):
-                    listed[cursors[edge]].witness, listed[cursors[edge]].source = edges[via], source
-                cursors[edge] += 1
-                allowed -= 1
-        if allowed < 0:
-            return
+def _fit(channels: Channels) -> bool:
+    """The last place in each list takes all that it has no room for."""
+    sizes = channels.sizes[0]
+    return sizes.channels < len(channels.listed) and sizes.witnesses < len(channels.witnesses)
 
 
-def _gallop(values: Array, start: int, end: int, value: int) -> int:
-    """The first place from the start that holds no less than the value, in time log(distance)."""
-    step = 1
-    while step:
-        if start + step <= end and values[start + step - 1] < value:
-            start, step = start + step, 2 * step
-        else:
-            step //= 2
-    return start
+def _add_witness(channels: Channels, rater: int, principal: int, alias: int, edge: int) -> None:
+    sizes = channels.sizes[0]
+    witness = channels.witnesses[min(sizes.witnesses, len(channels.witnesses) - 1)]
+    witness.rater, witness.principal, witness.alias, witness.edge = rater, principal, alias, edge
+    sizes.witnesses += 1
 
 
-def _among_raters(
-    raters: Array, partners: Array, live: Array, listens: Array, seats: Array, sample: int | None
-) -> Channels:
-    """All nodes sit in a circle, and a rater hears the next of a partner's raters who follow it.
+def _put(listed: Array, index: int, witness: int, source: int) -> None:
+    channel = listed[np.uint64(min(index, len(listed) - 1))]
+    channel.witness, channel.source = witness, source
+
+
+def _seat_raters(audience: Audience) -> Circles:
+    """Sort the edges by partner, and then by their raters' seats, by counting."""
+    offsets, partners, roles = audience[:3]
+    bounds = np.zeros(len(roles) + 2, np.int64)
+    for rater in range(len(roles)):
+        for edge in range(offsets[rater], offsets[rater + 1]):
+            bounds[partners[edge] + 2] += partners[edge] != rater and roles[rater].identities > 0
+    for partner in range(len(roles)):
+        bounds[partner + 2] += bounds[partner + 1]
+    seats, places = np.empty(len(partners), SEAT), np.empty(len(partners), np.uint32)
+    for rater in audience.seating:
+        for edge in range(offsets[rater], offsets[rater + 1]):
+            if partners[edge] != rater and roles[rater].identities > 0:
+                place = places[edge] = bounds[partners[edge] + 1]
+                seats[place].rater, seats[place].edge = rater, edge
+                bounds[partners[edge] + 1] += 1
+    return Circles(bounds, seats, places)
+
+
+def _hear_neighbours(
+    audience: Audience, circles: Circles, channels: Channels, rater: int, edge: int, edge_to: Array
+) -> None:
+    """Add a channel from each of the partner's raters to whom this rater has an edge."""
+    partners, seats, count = audience.partners, circles.seats, channels.sizes[0].channels
+    first_edge, end_edge = audience.offsets[rater], audience.offsets[rater + 1]
+    first, end = circles.bounds[partners[edge]], circles.bounds[partners[edge] + 1]
+    if end - first < SEARCH_COST * (end_edge - first_edge):
+        for place in range(np.uint64(first), np.uint64(end)):
+            seat = seats[place]
+            if (edge_to[seat.rater] >= first_edge) & (seat.rater != rater):
+                _put(channels.listed, count, edge_to[seat.rater], seat.edge)
+                count += 1
+    else:  # Searching keeps a hub from costing the square of its degree.
+        for via in range(first_edge, end_edge):
+            seat = seats[_search(seats, first, end, partners[via])]
+            if (seat.rater == partners[via]) & (seat.rater != rater):
+                _put(channels.listed, count, via, seat.edge)
+                count += 1
+    channels.sizes[0].channels = count
+
+
+def _search(seats: Array, first: int, end: int, rater: int) -> int:
+    """The place of this rater among seats that are in order, if it has one."""
+    length = end - first
+    while length > 1:
+        half = length // 2
+        first += half * (seats[np.uint64(first + half)].rater <= rater)
+        length -= half
+    return first
+
+
+def _hear_raters(
+    audience: Audience, circles: Circles, channels: Channels, rater: int, edge: int, known: tuple
+) -> None:
+    """Add a channel from each of the next of the partner's raters who follow this one.
 
     So a sample costs no more than its size, changes little when an edge moves, and has the same
     witnesses for different partners where it can, which lets a rater get to know them.
     """
-    circles = live[np.argsort(_pairs(partners[live], seats[raters[live]]))]
-    bounds = np.searchsorted(partners[circles], np.arange(len(seats) + 1))
-    places, counts = np.zeros((2, len(raters)), np.int64)
-    places[circles] = np.arange(len(circles))
-    counts[live] = (np.diff(bounds)[partners[live]] - 1).clip(max=sample or len(seats))
-    starts = np.r_[0, (counts * listens[raters]).cumsum()]
-    listed = _room_for(starts[-1])
-    witnesses = np.zeros(min(len(listed), len(seats) ** 2), WITNESS)
-    found = _walk_circles(
-        (raters, partners, circles, bounds, places),
-        Channels(starts, listed, witnesses),
-        np.full(len(seats), NOT_FOUND),
-    )
-    witnesses = witnesses[:found].copy()
-    edges = _find(_pairs(witnesses["rater"], witnesses["principal"]), _pairs(raters, partners))
-    witnesses["edge"] = np.where(edges == NOT_FOUND, NO_EDGE, edges)
-    return Channels(starts, listed, witnesses)
+    (edge_to, numbers, first_witness), sizes = known, channels.sizes[0]
+    partner, place = audience.partners[edge], np.int64(circles.places[edge])
+    first, end = circles.bounds[partner], circles.bounds[partner + 1]
+    start = sizes.channels
+    sizes.channels += min(end - first - 1, audience.sample)
+    if sizes.channels >= len(channels.listed):
+        return
+    for index in range(start, sizes.channels):
+        place = place + 1 if place + 1 < end else first
+        seat = circles.seats[np.uint64(place)]
+        if numbers[seat.rater] < first_witness:
+            numbers[seat.rater], via = sizes.witnesses, edge_to[seat.rater]
+            is_partner = via >= audience.offsets[rater]
+            _add_witness(channels, rater, seat.rater, 0, via if is_partner else NO_EDGE)
+        _put(channels.listed, index, numbers[seat.rater], seat.edge)
 
 
-@kernel
-def _walk_circles(graph: tuple, channels: Channels, numbers: Array) -> int:
-    """Fill in the channels and their witnesses, and count the witnesses.
-
-    ``numbers`` has each principal's number as a witness, to the latest rater who heard it.
-    """
-    (raters, partners, circles, bounds, places), (starts, listed, witnesses) = graph, channels
-    found = 0
-    for edge in range(len(raters)):
-        place, first, end = places[edge], bounds[partners[edge]], bounds[partners[edge] + 1]
-        for index in range(starts[edge], starts[edge + 1]):
-            place = place + 1 if place + 1 < end else first
-            rater, principal = raters[edge], raters[circles[place]]
-            if numbers[principal] == NOT_FOUND or witnesses[numbers[principal]].rater != rater:
-                witnesses[found].rater, witnesses[found].principal = rater, principal
-                numbers[principal], found = found, found + 1
-            listed[index].witness, listed[index].source = numbers[principal], circles[place]
-    return found
-
-
-def _with_sybils(channels: Channels, identities: Array) -> Channels:
-    """Sybils are numbered after all other witnesses. Their channels follow their owner's."""
-    starts, listed, witnesses = channels
-    sybils = (identities[witnesses["principal"]] - 1).clip(0)
-    limits.require("witnesses", len(witnesses) + sybils.sum(), limits.EDGES)
-    limits.require_memory("Listing the witnesses", int(sybils.sum()) * WITNESS.itemsize)
-    places = np.r_[0, (1 + sybils)[listed["witness"]].cumsum()]
-    more, first_sybil = _room_for(places[-1]), len(witnesses) + sybils.cumsum() - sybils
-    _repeat_for_sybils(listed, places, first_sybil, more)
-    aliases = witnesses.repeat(sybils)
-    aliases["alias"] = 1 + len(witnesses) + np.arange(len(aliases)) - first_sybil.repeat(sybils)
-    aliases["edge"] = NO_EDGE
-    return Channels(places[starts], more, np.concatenate([witnesses, aliases]))
-
-
-@kernel
-def _repeat_for_sybils(listed: Array, places: Array, first_sybil: Array, more: Array) -> None:
-    for index, channel in enumerate(listed):
-        for alias in range(places[index + 1] - places[index]):
-            copy = more[places[index] + alias]
-            copy.witness = first_sybil[channel.witness] + alias - 1 if alias else channel.witness
-            copy.source = channel.source
+def _add_sybils(channels: Channels, roles: Array) -> None:
+    """Each Sybil is a further witness, whose channels follow its owner's."""
+    (starts, listed, witnesses, _), sizes = channels, channels.sizes[0]
+    first_sybil = np.empty(sizes.principals + 1, np.int64)
+    for number, owner in enumerate(witnesses[: sizes.principals]):
+        first_sybil[number] = sizes.witnesses
+        for alias in range(1, roles[owner.principal].identities):
+            _add_witness(channels, owner.rater, owner.principal, alias, NO_EDGE)
+    first_sybil[sizes.principals] = sizes.witnesses
+    if sizes.witnesses == sizes.principals:
+        return
+    for channel in listed[: starts[-1]]:
+        sizes.channels += first_sybil[channel.witness + 1] - first_sybil[channel.witness]
+    if not _fit(channels):
+        return
+    place = sizes.channels  # The list is spread out from its end, so nothing is overwritten unread.
+    for edge in range(len(starts) - 2, -1, -1):
+        end, starts[edge + 1] = starts[edge + 1], place
+        for index in range(end - 1, starts[edge] - 1, -1):
+            owner, source = listed[index].witness, listed[index].source
+            place -= 1 + first_sybil[owner + 1] - first_sybil[owner]
+            _put(listed, place, owner, source)
+            for sybil in range(first_sybil[owner], first_sybil[owner + 1]):
+                _put(listed, place + 1 + sybil - first_sybil[owner], sybil, source)

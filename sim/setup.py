@@ -16,7 +16,7 @@ from trustsim.agents.plugin import Setting
 from trustsim.agents.randomness import stream, thresholds
 from trustsim.agents.witnesses.rule import WitnessRule
 from trustsim.sim import limits
-from trustsim.sim.channels import ROLE, Channels, list_channels
+from trustsim.sim.channels import ROLE, Audience, Channels, list_channels
 from trustsim.sim.network import Network
 from trustsim.sim.placement import place
 from trustsim.sim.scenario import Scenario
@@ -80,18 +80,22 @@ class Setup:
         groups = self.scenario.population.values()
         return np.array([(1 + group.sybils, group.holds(model)) for group in groups], ROLE)
 
-    def list_channels(self, rule: WitnessRule, partners: Array, roles: Array) -> Channels:
-        """Who can hear about whom, given each edge's partner and each node's role."""
-        return list_channels(rule, self.network.raters, partners, roles, self.key("witnesses"))
+    def audience(self, rule: WitnessRule, roles: Array) -> Audience:
+        """What decides the rule's channels on the graph as it starts, given each node's role."""
+        network, among_neighbours = self.network, rule.among == "neighbours"
+        seating = np.arange(network.principals)
+        if not among_neighbours:
+            seating = np.random.default_rng(self.key("witnesses")).permutation(seating).argsort()
+        sample = rule.sample or network.principals
+        graph = network.offsets, network.partners, roles
+        return Audience(*graph, among_neighbours, seating, sample, limits.REPORTS)
 
     def channels(self, model: str) -> Channels:
         """Those of the graph as it starts, with every place filled. Like models share them."""
         rule, roles = self.scenario.trust[model].witnesses, self.roles(model)
         assert rule
         if (key := (rule.among, rule.sample, roles.tobytes())) not in self._channels:
-            self._channels[key] = self.list_channels(
-                rule, self.network.partners, roles[self.groups]
-            )
+            self._channels[key] = list_channels(self.audience(rule, roles[self.groups]))
         return self._channels[key]
 
     def witness_counts(self, model: str) -> Array:
@@ -103,7 +107,7 @@ class Setup:
         """Refuse a witness rule that would have nothing to weigh, and so would look robust."""
         channels = self.channels(model)
         nobody = f"trust.{model}.witnesses: this graph gives nobody who holds the model a witness"
-        if not len(channels.listed) and len(self.witness_counts(model)):
+        if not channels.starts[-1] and len(self.witness_counts(model)):
             raise InputError(
                 f"{nobody}, which is a neighbour who has an edge to the same partner. To hear the "
                 'partner\'s other raters, set `among = "raters"`. Or use a graph with triangles, '

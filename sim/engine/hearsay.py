@@ -7,7 +7,7 @@ import numpy as np
 from trustsim.agents.compiler.records import Array, pack_state
 from trustsim.agents.witnesses.rule import WitnessRule
 from trustsim.sim import limits
-from trustsim.sim.channels import NOT_FOUND, Channels, earlier_channels, earlier_witnesses
+from trustsim.sim.channels import Channels, list_channels, require_room
 from trustsim.sim.setup import Setup
 
 UNKNOWN = -1
@@ -34,33 +34,36 @@ class HearsayArrays(NamedTuple):
 
 
 class Hearsay:
-    """One model's channels and reports. Once channels have moved, arrays have room to spare."""
+    """One model's channels and reports."""
 
     def __init__(self, model: str, rule: WitnessRule, setup: Setup, own: Array) -> None:
         setup.require_witnesses(model, rule)
-        self.rule, self.setup = rule, setup
-        self.channels, self.roles = setup.channels(model), setup.roles(model)[setup.groups]
-        """``roles`` has each node's, as it was when the channels were listed."""
-        self._shared = True
-        """Whether the channels are the setup's, which other models read too."""
+        self.rule, self.channels = rule, setup.channels(model)
+        self.roles = setup.roles(model)[setup.groups]
+        """Each node's, as it was when the channels were listed."""
         absent = np.array([group.enter > 1 for group in setup.scenario.population.values()])
         if rule.sample and absent.any():
             self.roles["identities"][absent[setup.groups]] = 0
-            self.channels = setup.list_channels(rule, setup.network.partners, self.roles)
-        self._witness_count = len(self.channels.witnesses)
+            self.channels = list_channels(setup.audience(rule, self.roles))
+        self.subjects = setup.network.partners.copy()
+        """The partner whom each edge's reports are about."""
+        self.moved = np.zeros(1, bool)
+        """Whether the latest edits have changed who can hear whom."""
+        self.draft: Channels | None = None
+        """Where channels are listed anew. Until they first move, they may be other models' too."""
 
         with rule.blamed():
             self.blank = pack_state(rule.start(setup.setting))
         report = np.dtype([("counts", float, (setup.setting.outcomes,))])
         under_way = 1 + min(rule.delay, setup.scenario.ticks) // rule.every
-        held = len(self.channels.listed) if rule.loss else 0
+        held, witnesses = len(self.channels.listed) * (rule.loss > 0), len(self.channels.witnesses)
         size = report.itemsize * (held + (under_way + 1) * len(own))
-        size += self.blank.itemsize * self._witness_count
+        size += self.blank.itemsize * witnesses
         limits.require_memory("Keeping the witnesses' reports", size)
         self.sent = np.zeros((under_way, len(own)), report)
         self.delayed = np.zeros(len(own) if rule.delay else 0, report)
         self.held = np.zeros(held, report)
-        self.records = self.blank.repeat(self._witness_count)
+        self.records = self.blank.repeat(witnesses)
         self.asking, self.combined = np.full(len(own), UNKNOWN, np.int8), own.copy()
         self.room = np.zeros((np.diff(self.channels.starts).max(), setup.setting.outcomes))
         """For the reports on any one edge, while they are weighed."""
@@ -71,38 +74,27 @@ class Hearsay:
         heard = self.held if self.rule.loss else arrived
         return HearsayArrays(self.sent, arrived, heard, self.records, self.asking, self.combined)
 
-    def relist(self, partners: Array) -> bool:
-        """List the channels anew. One that was there before keeps its report, and a witness its
-        record. Returns whether any array had to be replaced by a larger one."""
-        starts, listed, witnesses = self.channels
-        old = Channels(starts, listed[: starts[-1]], witnesses[: self._witness_count])
-        new, replaced = self.setup.list_channels(self.rule, partners, self.roles), self._shared
-
-        def refilled(array: Array, values: Array) -> Array:
-            nonlocal replaced
-            if self._shared or len(values) > len(array):
-                limits.require_memory("Keeping the witnesses' reports", SPARE * values.nbytes)
-                array = np.zeros((int(SPARE * len(values)), *array.shape[1:]), array.dtype)
-                replaced = True
-            array[: len(values)] = values
-            return array
-
-        known = earlier_witnesses(old, new, len(self.roles))
-        self.records = refilled(self.records, _carried(self.records, known, self.blank))
-        if self.rule.loss:
-            unheard = np.full(1, UNKNOWN, self.held.dtype)
-            kept = _carried(self.held, earlier_channels(old, new, known), unheard)
-            self.held = refilled(self.held, kept)
-        self.room = refilled(self.room, np.zeros((np.diff(new.starts).max(), 1)))
-        starts = starts.copy() if self._shared else starts
-        starts[:] = new.starts
-        self.channels = Channels(starts, *map(refilled, self.channels[1:], new[1:]))
-        self._witness_count, self._shared = len(new.witnesses), False
-        return replaced
+    def make_room(self) -> None:
+        """Replace the arrays with ones that have room to spare, for a draft that did not fit."""
+        wanted, (starts, listed, witnesses, sizes) = self.draft or self.channels, self.channels
+        require_room(wanted.sizes)
+        channel_count, witness_count, _ = wanted.sizes.item()
+        self.channels = Channels(
+            starts.copy(),
+            _widened(listed, channel_count),
+            _widened(witnesses, witness_count),
+            sizes.copy(),
+        )
+        self.draft = Channels(*map(np.zeros_like, self.channels))
+        self.records = _widened(self.records, witness_count)
+        self.held = _widened(self.held, channel_count) if self.rule.loss else self.held
+        self.room = _widened(self.room, np.diff(wanted.starts).max())
 
 
-def _carried(old: Array, places: Array, blank: Array) -> Array:
-    """The old elements at these places, and the blank where there is none."""
-    values, found = blank.repeat(len(places)), places != NOT_FOUND
-    values[found] = old.take(places[found])
-    return values
+def _widened(array: Array, needed: int) -> Array:
+    length = max(len(array), int(SPARE * needed) + 1)
+    # Moving what is kept takes as much again.
+    limits.require_memory("Keeping the witnesses' reports", 2 * length * array.itemsize)
+    wider = np.zeros((length, *array.shape[1:]), array.dtype)
+    wider[: len(array)] = array
+    return wider

@@ -96,9 +96,8 @@ class State:
         known = reputation, ratings, trust, public
         return World(self.tick, own.places, own.links, *known, groups, own.edits, key, self.payoffs)
 
-    def restock(self, tick: int) -> None:
+    def restock(self) -> None:
         """Draw spare profiles for newcomers, and drop those that nobody has any more."""
-        self.tick = tick
         edits = self.population.edits
         arriving = self.nodes.groups[edits.nodes[: edits.length[0]]]
         self.population.spare = self.setup.restock(self.nodes.profiles, arriving)

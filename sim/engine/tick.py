@@ -3,22 +3,20 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-import numpy as np
-
 from trustsim.sim.engine import schedule
-from trustsim.sim.engine.program import Program, Stage
+from trustsim.sim.engine.program import Now, Program, Stage
 from trustsim.sim.engine.stages import (
     arriving,
     assessing,
     changing,
     choosing,
-    consulting,
     counting,
     earning,
     forgetting,
     moving,
     ranking,
     rating,
+    relisting,
     reporting,
     serving,
 )
@@ -93,21 +91,21 @@ class Tick:
 
     def _drawing_consequences(self) -> Iterator[Stage]:
         state, affected = self.state, changing.new_affected(self.state)
-        yield from arriving.drawing(state, self.recording.show)
         # These may outdate the program, so they come before any stage that fills a list.
-        for trusting in self.trusting.values():
-            if trusting.exchange:
-                yield trusting.exchange.following(self.recording.show)
+        yield from arriving.drawing(state, self._outdating)
+        for evidence in state.evidence.values():
+            yield from relisting.stages(state, evidence, self._outdating)
         yield changing.listing(state, self.workspace, affected)
         yield arriving.starting(state, affected)
         yield from forgetting.of_others(state, affected)
         for trusting in self.trusting.values():
-            outdated = np.zeros(1, bool)
-            yield from forgetting.of_model(state, trusting, affected, outdated)
-            yield from consulting.forgetting(state, trusting.evidence.ledger)
-            if trusting.keeps_trust:
-                yield from trusting.after_edits(self.workspace, affected.edges, outdated)
+            yield from forgetting.of_model(state, trusting, affected)
         yield changing.closing(state, affected)
+
+    def _outdating(self, now: Now) -> None:
+        """Leave things as the new program that finishes this tick must find them."""
+        self.recording.show()
+        self.state.tick = now.tick
 
     def _hook(self, method: str) -> Iterator[Stage]:
         for hooks in self.hooks:

@@ -1,7 +1,6 @@
 """Newcomers, and those who change their group, draw their parameters and start their chains."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ class Stock(NamedTuple):
     """For each group, its first unused profile if each member has its own, or else −1."""
 
 
-def drawing(state: State, before_restock: Callable[[], None]) -> Iterator[Stage]:
+def drawing(state: State, outdating: Callable[[Now], None]) -> Iterator[Stage]:
     population, groups = state.population, state.setup.drawn_groups
     odds = [
         thresholds(group.behaviour.variants.probabilities)
@@ -38,13 +37,14 @@ def drawing(state: State, before_restock: Callable[[], None]) -> Iterator[Stage]
     ]
     stock = Stock(np.cumsum([0, *map(len, odds)]), np.concatenate(odds), population.spare)
     shared = population.places, population.edits, stock
+
+    def restock(now: Now) -> None:
+        outdating(now)
+        state.restock()
+        raise Outdated
+
     if (population.spare >= 0).any():
-        yield Stage(
-            _runs_short,
-            *shared,
-            np.zeros(len(groups), int),
-            then=partial(_restock, state, before_restock),
-        )
+        yield Stage(_runs_short, *shared, np.zeros(len(groups), int), then=restock)
     yield Stage(
         _draw, *shared, state.setup.key("newcomers"), state.nodes.profiles, population.started
     )
@@ -58,12 +58,6 @@ def starting(state: State, affected: Affected) -> Stage:
     return Stage(
         _start_pairs, population.edits, population.links, affected, state.nodes.profiles, own
     )
-
-
-def _restock(state: State, before: Callable[[], None], now: Now) -> None:
-    before()
-    state.restock(now.tick)
-    raise Outdated
 
 
 def _draws_anew(places: Places, edits: Edits, node: int) -> bool:

@@ -9,9 +9,8 @@ import numpy as np
 from trustsim.agents.compiler.kernels import Function, Kernel, kernel
 from trustsim.agents.compiler.records import Array, Record
 from trustsim.agents.metrics.metric import mean_outcome
-from trustsim.agents.population.world import RENEWED, Edits
 from trustsim.agents.trust.context import new_contexts
-from trustsim.agents.trust.ledger import RATING, Ledger, ignore
+from trustsim.agents.trust.ledger import RATING, ignore
 from trustsim.agents.trust.steps import is_distribution, note
 from trustsim.sim.engine.evidence import Evidence
 from trustsim.sim.engine.lists import Lists, listed
@@ -66,12 +65,6 @@ def context_along(state: State, evidence: Evidence, edge: int) -> Array:
     whom = int(state.setup.network.raters[edge]), int(state.edges.partners[edge])
     Kernel(_enter, compiled=False)(agenda, 0, (0, 0, state.tick + 1), *whom)
     return agenda.contexts
-
-
-def forgetting(state: State, ledger: Ledger) -> Iterator[Stage]:
-    """A fresh identity has a blank record, and an id that nobody has had."""
-    if ledger.in_context:
-        yield Stage(_renew, state.population.edits, ledger.principals, ledger.blank_principal)
 
 
 def _agenda(evidence: Evidence, room: int) -> Agenda:
@@ -163,12 +156,3 @@ def _note_trust(now: Now, agenda: Agenda, refused: Array, trust: Array) -> bool:
             return True
         trust[agenda.ratings[index].row] = mean_outcome(p) / (len(p) - 1)
     return False
-
-
-@kernel
-def _renew(now: Now, edits: Edits, principals: Array, blank: Array) -> None:
-    for node in edits.nodes[: edits.length[0]]:
-        if edits.kinds[node] & RENEWED:
-            fresh = principals[node + 1].id + len(edits.kinds)
-            principals[node + 1] = blank[0]
-            principals[node + 1].id = fresh

@@ -6,24 +6,22 @@ import numpy as np
 
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
-from trustsim.agents.population.world import REGROUPED, RENEWED, REPLACED, Edits
+from trustsim.agents.population.world import REGROUPED, RENEWED, REPLACED, Edits, Links
 from trustsim.agents.randomness import position, uniform_at
 from trustsim.agents.trust.ledger import LedgerArrays
 from trustsim.agents.witnesses.rule import copy_counts
 from trustsim.sim.channels import Channels
 from trustsim.sim.engine.hearsay import UNKNOWN, HearsayArrays
-from trustsim.sim.engine.lists import listed
+from trustsim.sim.engine.lists import Lists, listed, new_lists
 from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.stages.changing import FORGOTTEN, NEW_PAIR, Affected
 from trustsim.sim.engine.stages.trusting import Trusting
 from trustsim.sim.engine.state import State
 
 
-def of_model(
-    state: State, trusting: Trusting, affected: Affected, outdated: Array
-) -> Iterator[Stage]:
-    """Sets ``outdated[0]`` if reports go, since any edge's trust may then have changed."""
-    evidence = trusting.evidence
+def of_model(state: State, trusting: Trusting, affected: Affected) -> Iterator[Stage]:
+    """Forgets, and then works out anew the trust that may have changed."""
+    evidence, stale = trusting.evidence, affected.edges
     edits, links = state.population.edits, state.population.links
     subjects = state.nodes.profiles, state.population.started
     for ledger in dict.fromkeys([evidence.ledger, evidence.told]):
@@ -37,10 +35,18 @@ def of_model(
     if hearsay := evidence.hearsay:
         channels, voided = hearsay.channels, (edits, links.raters, affected.kinds)
         yield Stage(_forget_witnesses, edits, channels.witnesses, hearsay.records, hearsay.blank)
-        yield Stage(_forget_reports, *voided, hearsay.arrays, outdated)
+        yield Stage(_forget_reports, *voided, hearsay.arrays)
         if hearsay.rule.loss:
             losses = state.setup.key("loss in catching up"), hearsay.rule.loss
             yield Stage(_catch_up, *voided, channels, hearsay.arrays, losses)
+        if trusting.keeps_trust:
+            stale = new_lists(1, len(links.partners))
+            yield Stage(_list_retold, edits, links, affected.kinds, hearsay.subjects, stale)
+    if evidence.ledger.in_context:
+        principals = evidence.ledger.principals, evidence.ledger.blank_principal
+        yield Stage(_renew_principals, edits, *principals)
+    if trusting.keeps_trust:
+        yield from trusting.after_edits(stale)
 
 
 def of_others(state: State, affected: Affected) -> Iterator[Stage]:
@@ -84,6 +90,16 @@ def _zero_nodes(now: Now, edits: Edits, by_node: Array) -> None:
 
 
 @kernel
+def _renew_principals(now: Now, edits: Edits, principals: Array, blank: Array) -> None:
+    """A fresh identity has a blank record, and an id that nobody has had."""
+    for node in edits.nodes[: edits.length[0]]:
+        if edits.kinds[node] & RENEWED:
+            fresh = principals[node + 1].id + len(edits.kinds)
+            principals[node + 1] = blank[0]
+            principals[node + 1].id = fresh
+
+
+@kernel
 def _zero_new_pairs(now: Now, affected: Affected, by_edge: Array) -> None:
     for edge in listed(affected.edges, now):
         if affected.kinds[edge] == NEW_PAIR:
@@ -105,16 +121,10 @@ def _is_void(source: int, edits: Edits, raters: Array, edge_kinds: Array) -> boo
 
 @kernel
 def _forget_reports(
-    now: Now,
-    edits: Edits,
-    raters: Array,
-    edge_kinds: Array,
-    hearsay: HearsayArrays,
-    outdated: Array,
+    now: Now, edits: Edits, raters: Array, edge_kinds: Array, hearsay: HearsayArrays
 ) -> None:
     if not edits.length[0]:
         return
-    outdated[0] = True
     for edge in range(len(edge_kinds)):
         if edge_kinds[edge] >= FORGOTTEN:
             hearsay.asking[edge] = UNKNOWN
@@ -146,6 +156,26 @@ def _catch_up(
                 _empty(held)
                 if uniform_at(position(key, channel.witness, now.tick)) >= loss:
                     copy_counts(hearsay.arrived[channel.source].counts, held)
+
+
+@kernel
+def _list_retold(
+    now: Now, edits: Edits, links: Links, edge_kinds: Array, subjects: Array, stale: Lists
+) -> None:
+    """List the affected edges, and those to a partner whose witnesses or reports have changed."""
+    stale.lengths[0, 0] = count = 0
+    if not edits.length[0]:
+        return
+    retold = np.zeros(len(edits.kinds), np.bool_)
+    for node in edits.nodes[: edits.length[0]]:
+        for edge in range(links.offsets[node], links.offsets[node + 1]):
+            if edits.kinds[node] & (RENEWED | REGROUPED) or edits.rewired[edge]:
+                retold[subjects[edge]] = retold[links.partners[edge]] = True
+                subjects[edge] = links.partners[edge]
+    for edge in range(len(edge_kinds)):
+        stale.items[0, count] = edge
+        count += (edge_kinds[edge] > 0) | retold[links.partners[edge]]
+    stale.lengths[0, 0] = count
 
 
 def _empty(counts: Array) -> None:

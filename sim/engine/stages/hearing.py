@@ -1,23 +1,22 @@
 """Witnesses send their reports, and a rule weighs those that a rater last heard."""
 
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
 from trustsim.agents.compiler.intrinsics import prefetch, scratch
 from trustsim.agents.compiler.kernels import Function, kernel
 from trustsim.agents.compiler.records import Array, Record
-from trustsim.agents.population.world import ABSENT, REWIRED, Edits
 from trustsim.agents.randomness import position, uniform_at
 from trustsim.agents.witnesses.rule import WitnessRule, copy_counts, total
 from trustsim.sim.channels import NO_EDGE, Channels
 from trustsim.sim.engine.evidence import Evidence
 from trustsim.sim.engine.hearsay import UNKNOWN, HearsayArrays
 from trustsim.sim.engine.lists import Lists, listed
-from trustsim.sim.engine.program import Now, Outdated, Stage
+from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.stages.reporting import Rounds, batch_of, sending
-from trustsim.sim.engine.state import Nodes, State
+from trustsim.sim.engine.state import State
 
 AHEAD = 8
 """Reports are scattered in memory, so each is fetched so many edges early."""
@@ -44,7 +43,7 @@ class Exchange:
             yield self._stage(self.rule.bind(_observing, "observe", lossy=self.lossy), meetings)
 
     def passing_on(self, arrived: Array) -> Iterator[Stage]:
-        """Sends and delivers reports, and sets ``arrived[0]`` if any do arrive."""
+        """Sends and delivers reports, and notes in ``arrived[0]`` whether any do arrive."""
         rule, rounds = self.rule, Rounds(self.rule.every, first=self.rule.every)
         timing = rounds, rule.delay
         yield from sending(self.state, rounds, self.evidence.told.rows, self.hearsay.sent)
@@ -54,46 +53,9 @@ class Exchange:
             losses = self.state.setup.key("loss"), rule.loss
             yield self._stage(loop, self.evidence.ledger.rows, timing, losses)
 
-    def following(self, before_outdating: Callable[[], None]) -> Stage:
-        """Lists the channels anew, if the tick's edits have changed who can hear whom."""
-        state = self.state
-        return Stage(
-            _have_moved,
-            state.population.edits,
-            state.nodes,
-            state.setup.roles(self.evidence.name),
-            self.rule.sample is not None,
-            self.hearsay.roles,
-            then=partial(self._relist, before_outdating),
-        )
-
-    def _relist(self, before_outdating: Callable[[], None], now: Now) -> None:
-        if self.hearsay.relist(self.state.edges.partners):
-            before_outdating()
-            self.state.tick = now.tick
-            raise Outdated
-
     def _stage(self, loop: kernel, *more: object) -> Stage:
         shared = self.parameters, self.hearsay.channels, self.hearsay.arrays
         return Stage(loop, *shared, *more, culprit=type(self.rule).__name__)
-
-
-@kernel
-def _have_moved(
-    now: Now, edits: Edits, nodes: Nodes, of_groups: Array, sampled: bool, roles: Array
-) -> bool:
-    """Bring each node's role up to date. Has any changed, or an edge moved?
-
-    An empty place has nothing to tell, so it need be left out only of a sample.
-    """
-    moved = False
-    for node in edits.nodes[: edits.length[0]]:
-        role, wanted = roles[node], of_groups[nodes.groups[node]]
-        identities = 0 if sampled and nodes.status[node] == ABSENT else wanted.identities
-        moved |= role.identities != identities or role.listens != wanted.listens
-        moved |= edits.kinds[node] & REWIRED > 0
-        role.identities, role.listens = identities, wanted.listens
-    return moved
 
 
 def _channels_of(channels: Channels, edge: int) -> range:
@@ -105,7 +67,7 @@ def _channels_of(channels: Channels, edge: int) -> range:
 def _deliver(now: Now, timing: tuple[Rounds, int], hearsay: HearsayArrays, arrived: Array) -> None:
     rounds, delay = timing
     batch = batch_of(now.tick - delay, rounds, hearsay.sent)
-    arrived[0] |= len(batch) > 0
+    arrived[0] = len(batch) > 0
     if delay:  # Or else they arrive where they were sent.
         for edge in range(len(batch)):
             copy_counts(batch[edge].counts, hearsay.arrived[edge].counts)

@@ -60,23 +60,18 @@ class Trusting:
         if self.keeps_trust and self.evidence.public:
             yield from self.over(list_of(np.arange(len(self.evidence.trust))), reputations=False)
         elif self.keeps_trust:
-            yield from self._refreshing(workspace, workspace.chosen, self._spreads(), arrived)
+            stale = workspace.chosen
+            if (spreads := self._spreads()) or self.exchange:
+                stale = new_lists(workspace.lanes, workspace.most_edges)
+                offsets = self.state.edges.offsets
+                yield Stage(_list_stale, offsets, workspace.chosen, spreads, arrived, stale)
+            yield from self.over(stale, self.keeps_reputations)
 
-    def after_edits(self, workspace: Workspace, edges: Lists, outdated: Array) -> Iterator[Stage]:
-        if self.evidence.public:
-            edits = self.state.population.edits
-            yield from self.over(Lists(edits.nodes[None], edits.length[None]), reputations=False)
-        else:
-            yield from self._refreshing(workspace, edges, False, outdated)
-
-    def _refreshing(
-        self, workspace: Workspace, edges: Lists, spreads: bool, outdated: Array
-    ) -> Iterator[Stage]:
-        """Goes over these edges or, if their change ``spreads`` or ``outdated[0]``, over all."""
-        if spreads or self.exchange:
-            changed, edges = edges, new_lists(workspace.lanes, workspace.most_edges)
-            yield Stage(_list_stale, self.state.edges.offsets, changed, spreads, outdated, edges)
-        yield from self.over(edges, self.keeps_reputations)
+    def after_edits(self, edges: Lists) -> Iterator[Stage]:
+        """Goes over these edges, or over the public records of those who were edited."""
+        edits = self.state.population.edits
+        rows = Lists(edits.nodes[None], edits.length[None]) if self.evidence.public else edges
+        return self.over(rows, self.keeps_reputations)
 
     def over(self, rows: Lists, reputations: bool) -> Iterator[Stage]:
         """Works out these rows' trust."""
@@ -112,15 +107,14 @@ class Trusting:
 
 @kernel
 def _list_stale(
-    now: Now, offsets: Array, changed: Lists, always: bool, outdated: Array, stale: Lists
+    now: Now, offsets: Array, chosen: Lists, spreads: bool, arrived: Array, stale: Lists
 ) -> None:
-    first, edges, everything = offsets[now.low], listed(changed, now), always or outdated[0]
+    """List the chosen edges, or all of the tile's if change spreads or reports have arrived."""
+    first, edges, everything = offsets[now.low], listed(chosen, now), spreads or arrived[0]
     stale.lengths[now.lane, 0] = offsets[now.high] - first if everything else len(edges)
     rows = listed(stale, now)
     for index in range(len(rows)):
         rows[index] = first + index if everything else edges[index]
-    if outdated[0]:
-        outdated[0] = False
 
 
 @cache
