@@ -1,6 +1,6 @@
 """One replicate's principals: their network, their groups and the chains that they drew."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,13 +30,8 @@ class DrawnGroup:
 
     first: int
     chains: Chain
-    drawn: Mapping[Path, Any]
+    drawn: Mapping[Path, Array]
     """For each parameter that is drawn, its value in each profile."""
-
-    def each_profile(self) -> Iterator[dict[Path, Any]]:
-        """The values that each profile has drawn."""
-        for index in range(len(self.chains.initial)):
-            yield {path: values[index] for path, values in self.drawn.items()}
 
 
 class Setup:
@@ -134,12 +129,8 @@ class Setup:
         There are enough for the newcomers of these groups. Returns each group's first spare one.
         """
         self._restocked += 1
-        spare, groups, first, earlier = (
-            self.spare_profiles(),
-            list[DrawnGroup](),
-            0,
-            profiles.copy(),
-        )
+        spare, earlier = self.spare_profiles(), profiles.copy()
+        groups, first = list[DrawnGroup](), 0
         for index, (name, group) in enumerate(self.scenario.population.items()):
             old, behaviour = self.drawn_groups[index], group.behaviour
             own = (old.first <= earlier) & (earlier < old.first + len(old.chains.initial))
@@ -190,7 +181,10 @@ class Setup:
             return rng.random(self.network.principals)[who]
 
         if variants := behaviour.variants:
-            drawn = {path: [each[path] for each in variants.values] for path in behaviour.draws}
+            drawn = {
+                path: np.fromiter((each[path] for each in variants.values), object)
+                for path in behaviour.draws
+            }
             if not drawn:
                 return 0, variants.chains, drawn
             chosen = np.searchsorted(

@@ -21,7 +21,7 @@ from trustsim.agents.behaviours.draws import (
 from trustsim.agents.chains import Chain, make_chain
 from trustsim.agents.compiler.records import Array, Record
 from trustsim.agents.errors import InputError
-from trustsim.agents.plugin import Plugin
+from trustsim.agents.plugin import Plugin, Setting
 
 MOST_VARIANTS = 4096
 
@@ -117,13 +117,17 @@ class Behaviour(Plugin):
         if not vars(type(self)).get("elementwise") or not all(
             type(x) in (float, np.float64) for x in first.values()
         ):
-            rows = zip(*(values.tolist() for values in drawn.values()), strict=True)
-            return self._chains_of([dict(zip(drawn, row, strict=True)) for row in rows])
+            return self._chains_of(_for_each_principal(drawn))
         settings = fill_draws(self, {path: values.astype(float) for path, values in drawn.items()})
         parts = settings.pop("kind").model_construct(**settings).chain()
         return make_chain(
             **{name: _stack(part) for name, part in parts.items() if part is not None}
         )
+
+    def stacked_records(self, drawn: Mapping[Path, Array], setting: Setting) -> Array:
+        """Likewise their `records`."""
+        each = _for_each_principal(drawn) or [{}]
+        return np.concatenate([self.filled(values).records(setting) for values in each])
 
     def _chains_of(self, values: Sequence[Mapping[Path, Any]]) -> Chain:
         each = [self.filled(drawn).chain() for drawn in values]
@@ -131,6 +135,11 @@ class Behaviour(Plugin):
             each = [make_chain(**parts)._asdict() for parts in each]
         names = [name for name, part in each[0].items() if part is not None]
         return make_chain(**{name: [parts[name] for parts in each] for name in names})
+
+
+def _for_each_principal(drawn: Mapping[Path, Array]) -> list[dict[Path, Any]]:
+    rows = zip(*(values.tolist() for values in drawn.values()), strict=True)
+    return [dict(zip(drawn, row, strict=True)) for row in rows]
 
 
 def _stack(nested: Any) -> Array:

@@ -1,5 +1,6 @@
 """Behaviours that switch between other behaviours: on a schedule, in cycles, or by trust."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
@@ -7,7 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from trustsim.agents.behaviours.behaviour import Behaviour, Situation
-from trustsim.agents.compiler.records import Record
+from trustsim.agents.behaviours.draws import Path
+from trustsim.agents.chains import Chain, make_chain
+from trustsim.agents.compiler.origins import package
+from trustsim.agents.compiler.records import Array, Record
 from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import TIE
 from trustsim.agents.plugin import Setting
@@ -27,29 +31,54 @@ class Phased(Behaviour, abstract=True):
     """The behaviours that it switches between, starting with the first."""
 
     def chain(self) -> dict[str, Any]:
-        from scipy.linalg import block_diag
-
         if any(phase.overrides("steer") for phase in self.phases):
             raise InputError("a phase must be a plain chain, with no switching of its own")
         if len({phase.sample.emission.shape[-1] for phase in self.phases}) > 1:
             raise InputError("all phases must have the same number of outcomes")
-        moves, emissions = [], []
-        for phase in self.phases:
-            initial, transition, emission = (part[0] for part in phase.sample)
-            moves.append(
-                np.c_[np.r_[transition, [initial @ transition]], np.zeros(len(initial) + 1)]
-            )
-            emissions += [*emission, emission[0]]  # No move ends in an entry, so it never emits.
-        first = self.phases[0].sample.initial[0]
-        return {
-            "transition": block_diag(*moves).clip(max=1),
-            "emission": emissions,
-            "initial": np.r_[first, np.zeros(len(emissions) - len(first))],
-        }
+        joined = _joined([phase.sample for phase in self.phases])
+        return {name: part[0] for name, part in joined._asdict().items()}
+
+    def chains(self, drawn: Mapping[Path, Array]) -> Chain:
+        if not self._differ_only_in_chains(drawn):
+            return super().chains(drawn)
+        stacks = []
+        for index, phase in enumerate(self.phases):
+            own = {path[2:]: values for path, values in drawn.items() if path[1] == index}
+            stacks.append(phase.chains(own) if own else phase.sample)
+        return make_chain(**_joined(stacks)._asdict())
+
+    def stacked_records(self, drawn: Mapping[Path, Array], setting: Setting) -> Array:
+        if not self._differ_only_in_chains(drawn):
+            return super().stacked_records(drawn, setting)
+        return self.records(setting).repeat(len(next(iter(drawn.values()))))
+
+    def _differ_only_in_chains(self, drawn: Mapping[Path, Array]) -> bool:
+        """Whether all draws are within phases, so that principals need not be made one by one."""
+        within = bool(drawn) and all(path[0] == "phases" and len(path) > 2 for path in drawn)
+        return within and package(type(self)) == "trustsim"
 
     def constants(self, setting: Setting) -> dict[str, Any]:
         sizes = [phase.sample.initial.shape[-1] + 1 for phase in self.phases]
         return {"phase": np.arange(len(sizes)).repeat(sizes), "entry": np.cumsum(sizes) - 1}
+
+
+def _joined(phases: list[Chain]) -> Chain:
+    """The phases' stacked chains as the blocks of larger ones. A stack of one stands for all."""
+    count = max(len(phase.initial) for phase in phases)
+    states = sum(phase.initial.shape[1] + 1 for phase in phases)
+    initial, transition = np.zeros((count, states)), np.zeros((count, states, states))
+    emission, first = np.zeros((count, states, phases[0].emission.shape[2])), 0
+    initial[:, : phases[0].initial.shape[1]] = phases[0].initial
+    for phase in phases:
+        entry = first + phase.initial.shape[1]
+        transition[:, first:entry, first:entry] = phase.transition
+        transition[:, [entry], first:entry] = (phase.initial[:, None] @ phase.transition).clip(
+            max=1
+        )
+        emission[:, first:entry] = phase.emission
+        emission[:, entry] = phase.emission[:, 0]  # No move ends in an entry, so it never emits.
+        first = entry + 1
+    return Chain(initial, transition, emission)
 
 
 def enter(self: Record, state: int, phase: int) -> int:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trustsim.agents import InputError
+from trustsim.agents import Behaviour, InputError, Setting
 from trustsim.sim import Scenario, TrustNetwork
 
 pytestmark = pytest.mark.usefixtures("uncompiled")
@@ -73,6 +73,19 @@ def test_a_phase_starts_its_chain_afresh_each_time():
     phases = [wears | {"initial": [1, 0, 0, 0]}, BAD]
     outcomes, truths, _ = series(shop({"kind": "on_off", "phases": phases, "lengths": [3, 1]}), 8)
     assert outcomes.tolist() == truths.tolist() == [1, 1, 0, 0] * 2
+
+
+def test_phases_that_are_drawn_together_are_as_each_principals_own():
+    moody = {"kind": "hmm", "stability": {"uniform": [0.5, 1]}, "success": [0.9, 0.2]}
+    phases = [moody, BAD, {"kind": "bernoulli", "success": {"uniform": [0.2, 0.4]}}]
+    behaviour = Behaviour.parse({"kind": "on_off", "phases": phases, "lengths": [3, 1, 2]})
+    drawn = {path: draw.draw(np.array([0.1, 0.7])) for path, draw in behaviour.draws.items()}
+    chains, records = behaviour.chains(drawn), behaviour.stacked_records(drawn, Setting(2))
+    for index in range(2):
+        own = behaviour.filled({path: values[index] for path, values in drawn.items()})
+        for stacked, part in zip(chains, own.sample, strict=True):
+            assert stacked[index] == pytest.approx(part[0])
+        assert records[index] == own.records(Setting(2))[0]
 
 
 def test_a_phases_parameters_and_timing_can_be_drawn_for_each_principal():

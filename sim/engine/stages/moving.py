@@ -23,10 +23,8 @@ def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
         behaviour, drawn = group.behaviour, setup.drawn_groups[index]
         if not behaviour.overrides("steer"):
             continue
-        records = [
-            behaviour.filled(values).records(setup.setting) for values in drawn.each_profile()
-        ]
-        parameters = workspace.sealed(behaviour, np.concatenate(records))
+        records = behaviour.stacked_records(drawn.drawn, setup.setting)
+        parameters = workspace.sealed(behaviour, records)
         model = getattr(behaviour, "trust", None)
         reputation = state.evidence[model].reputation if model else np.zeros(0)
         in_raters = np.zeros(len(state.edges.partners) * behaviour.reads_rater)
