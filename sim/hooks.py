@@ -44,29 +44,29 @@ class AgentHooks:
     def _choose_partner(self, overriding: Array, workspace: Workspace, now: Now) -> None:
         state, agents = self.state, self.roster.principals
         edges, raters = listed(workspace.chosen, now), listed(workspace.meetings, now)["rater"]
-        offers = dict(zip(raters.tolist(), state.edges.partners[edges].tolist(), strict=True))
-        chosen = edges[~overriding[raters]].tolist()
-        able = (np.diff(state.edges.offsets) > 0) & (state.nodes.status == ACTIVE)
-        for index in np.flatnonzero(overriding & able).tolist():
-            if state.changes and index not in offers and not self.roster.neighbours_of(index):
+        asked = overriding[raters]
+        offers = dict(zip(raters[asked].tolist(), edges[asked].tolist(), strict=True))
+        answers = []
+        for index in np.flatnonzero(overriding & (state.nodes.status == ACTIVE)).tolist():
+            edge = offers.get(index)
+            if edge is None and not self.roster.neighbours_of(index):
                 continue
-            offer = agents[offers[index]] if index in offers else None
-            partner = _call(agents[index], "choose_partner", offer)
-            if partner is None:
-                continue
-            if not isinstance(partner, Principal):
-                raise InputError(
-                    f"choose_partner must return a neighbour or None, not {partner!r}."
-                )
-            if state.nodes.status[self.roster.place_of(partner)] != ACTIVE:
-                raise InputError(f"choose_partner returned {partner.label!r}, who is banned.")
-            chosen.append(state.edge(index, partner.index))
-        edges = np.array(sorted(chosen), int)
+            offer = None if edge is None else agents[state.edges.partners.item(edge)]
+            if (partner := _call(agents[index], "choose_partner", offer)) is not None:
+                answers.append(edge if partner is offer else self._edge_to(partner, index))
+        edges = np.sort(np.concatenate([edges[~asked], np.array(answers, edges.dtype)]))
         raters = state.setup.network.raters[edges]
-        order = np.argsort(state.nodes.groups[raters], kind="stable")
+        order = state.nodes.groups[raters].argsort(kind="stable")
         workspace.chosen.lengths[now.lane, 0] = len(edges)
         listed(workspace.chosen, now)[:] = edges[order]
         listed(workspace.meetings, now)["rater"] = raters[order]
+
+    def _edge_to(self, partner: Any, rater: int) -> int:
+        if not isinstance(partner, Principal):
+            raise InputError(f"choose_partner must return a neighbour or None, not {partner!r}.")
+        if self.roster.is_banned(self.roster.place_of(partner)):
+            raise InputError(f"choose_partner returned {partner.label!r}, who is banned.")
+        return self.state.edge(rater, partner.index)
 
     def _serve(self, overriding: Array, workspace: Workspace, now: Now) -> None:
         meetings = listed(workspace.meetings, now)
@@ -115,5 +115,8 @@ class AgentHooks:
 
 
 def _call(agent: Any, method: str, *arguments: Any) -> Any:
-    with Blame(f"{type(agent).__name__}.{method}"):
+    try:
         return getattr(agent, method)(*arguments)
+    except Exception:
+        with Blame(f"{type(agent).__name__}.{method}"):
+            raise

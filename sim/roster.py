@@ -114,7 +114,8 @@ class Roster:
         if not self.principals:
             self.principals, self._holders = [None] * len(holders), np.full(len(holders), EMPTY)
             self.overriding = np.zeros((len(METHODS), len(holders)), bool)
-        changed = np.flatnonzero(holders != self._holders)
+        if not len(changed := np.flatnonzero(holders != self._holders)):
+            return
         classes: list[Any] = [group.agent or Principal for group in groups]
         made = []
         for index, holder in zip(changed.tolist(), holders[changed].tolist(), strict=True):
