@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,7 @@ def invade(
     scenario: str,
     /,
     *,
-    runs: int = 1000,
+    runs: int | None = None,
     out: Out = None,
     resident: Words = (),
     mutant: Words = (),
@@ -53,7 +54,7 @@ def invade(
     scenario
         A TOML file with [payoff] and [evolution], or the name of a built-in scenario.
     runs
-        The invasions for each pair of groups, at each point of the sweep.
+        The invasions for each pair of groups, at each point of the sweep. By default, 1,000.
     resident
         A group to invade. Repeat for more. By default, all.
     mutant
@@ -66,22 +67,39 @@ def invade(
     """
     from trustsim import analysis
     from trustsim.agents.errors import InputError
+    from trustsim.analysis.studies.invasions.plan import require_effect
+    from trustsim.analysis.studies.invasions.runner import RUNS
 
     study = load(scenario, plugin, settings, sweep, case)
     if critical_benefit:
-        if out or resident or mutant:
+        given = {
+            "--runs": runs is not None,
+            "--out": out,
+            "--resident": resident,
+            "--mutant": mutant,
+            "--workers": workers is not None,
+            "--scheduler": scheduler,
+            "--no-report": not report,
+            "--overwrite": overwrite,
+        }
+        changed = _keys([*settings, *sweep, *(text.partition(":")[2] for text in case)])
+        unused = [option for option, is_given in given.items() if is_given]
+        unused += [key for key in changed if key.partition(".")[0] != "network"]
+        if unused:
             raise InputError(
-                "--critical-benefit prints a property of the graph, so it takes no --out, "
-                "--resident or --mutant"
+                f"--critical-benefit prints a property of the graph, so {unused[0]} plays no part "
+                "in it. Leave it out."
             )
         _show_critical_benefits(study)
         return 0
+    for key in _keys(settings):
+        require_effect(study, f"--set {key}", [key])
 
     def work(folder: Path, progress: "Progress") -> "Invasions":
         return analysis.invade(
             study,
             folder,
-            runs=runs,
+            runs=RUNS if runs is None else runs,
             residents=resident,
             mutants=mutant,
             workers=workers,
@@ -94,6 +112,11 @@ def invade(
     results, folder = watch_study(out, scenario, work)
     _show(results, folder)
     return 1 if results.failures else 0
+
+
+def _keys(changes: Sequence[str]) -> list[str]:
+    """The key of each KEY=VALUE."""
+    return [text.partition("=")[0].strip() for text in changes if text]
 
 
 def _show(results: "Invasions", folder: Path) -> None:

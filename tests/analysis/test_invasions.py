@@ -308,6 +308,13 @@ def test_a_point_that_fails_leaves_its_residents_undecided():
         ({}, {"runs": 0}, "runs: give a whole number"),
         ({}, {"mutants": "taker"}, "Did you mean 'takers'"),
         ({}, {"mutants": "takers", "residents": "takers"}, "must be different groups"),
+        (
+            {"sweep": {"evolution.mutation": [0, 0.1]}},
+            {},
+            "sweep.evolution.mutation: this plays no",
+        ),
+        ({"sweep": {"trust.plain.prior": [1, 2]}}, {}, "sweep.trust.plain.prior: this plays no"),
+        ({"cases": {"few": {"population.givers.share": 0.1}}}, {}, "cases.few: this plays no"),
     ],
 )
 def test_bad_input_is_refused(changes, options, message):
@@ -324,7 +331,26 @@ def test_the_command_writes_its_table_and_says_who_is_stable(tmp_path, capsys):
     assert (tmp_path / "out" / "figures" / "invasion.png").exists()
     assert main(["invade", file, "--critical-benefit"]) == 0
     assert "2.66666667" in capsys.readouterr().out
-    assert main(["invade", file, "--critical-benefit", "--resident", "givers"]) == 2
+    assert main(["invade", file, "--critical-benefit", "--set", "network.n=6"]) == 0
+    assert "4 times" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ("--critical-benefit --runs 1000", "--runs"),
+        ("--critical-benefit --resident givers", "--resident"),
+        ("--critical-benefit --workers 1", "--workers"),
+        ("--critical-benefit --no-report", "--no-report"),
+        ("--critical-benefit --set evolution.rule=fermi", "evolution.rule"),
+        ("--critical-benefit --case strong:evolution.selection=1", "evolution.selection"),
+        ("--set replicates=5", "--set replicates: this"),
+    ],
+)
+def test_the_command_refuses_an_option_that_would_change_nothing(tmp_path, capsys, options, named):
+    scenarios.save(donation(), file := str(tmp_path / "game.toml"))
+    assert main(["invade", file, *options.split()]) == 2
+    assert f"{named} plays no part" in " ".join(capsys.readouterr().err.split())
 
 
 def test_a_sweep_of_two_numbers_is_drawn_as_a_map_for_each_pair():

@@ -19,15 +19,18 @@ from trustsim.analysis.studies.invasions.restarts import NEVER, restart_period
 from trustsim.analysis.studies.running.identities import hashed, replaced
 from trustsim.analysis.studies.running.jobs import setup_of
 from trustsim.analysis.studies.running.plan import Need, Plan, Unit
-from trustsim.analysis.studies.running.sweep import Point
+from trustsim.analysis.studies.running.sweep import Point, each_point
 from trustsim.analysis.studies.running.threads import Cores, Reservation
 from trustsim.analysis.studies.storage.store import Entry
 from trustsim.sim import limits
 from trustsim.sim.engine.evidence import rows_size
 from trustsim.sim.scenario import Scenario
+from trustsim.sim.scenario.keys import flattened, within
 
 GROWTH = 20
 """Each batch has so many more runs than the one before, so that few share each engine's set-up."""
+UNSIZED = {"share": None, "count": None, "nodes": None, "where": None, "hubs": False, "enter": 1}
+UNREAD = "evolution.mutation", "metrics", "split", "resolution", "replicates"
 RUN = np.dtype([("ending", "u1"), ("principals", "<u4")])
 
 
@@ -38,6 +41,11 @@ class InvasionPlan(Plan):
         self, scenario: Scenario, runs: int, residents: Sequence[str], mutants: Sequence[str]
     ) -> None:
         super().__init__(scenario)
+        for key, _ in flattened(scenario.sweep):
+            require_effect(scenario, f"sweep.{key}", [key])
+        for name, case in scenario.cases.items():
+            if case:
+                require_effect(scenario, f"cases.{name}", list(case))
         self.runs, batches = runs, next(n for n in count(1) if batch(n).start >= runs)
         worlds = list(zip(self.points, self.needs, strict=True))
         self.points, self.needs, self.units = [], [], {}
@@ -57,6 +65,24 @@ class InvasionPlan(Plan):
     @cached_property
     def outline(self) -> dict[str, Any]:
         return super().outline | {"runs": self.runs}
+
+
+def require_effect(scenario: Scenario, source: str, keys: Sequence[str]) -> None:
+    """Refuse a change to keys that no invasion reads, which would seem to make no difference."""
+    if not any(_reads(point, key) for _, point in each_point(scenario) for key in keys):
+        raise InputError(
+            f"{source}: this plays no part in an invasion, which has no use for groups' sizes, "
+            "`enter`, `mutation`, `metrics`, `replicates` (give `runs`), or a trust model that "
+            "nobody acts on. Leave it out."
+        )
+
+
+def _reads(scenario: Scenario, key: str) -> bool:
+    """Whether the key is among those that `_start` keeps."""
+    if key.startswith("trust."):
+        return any(within(key, f"trust.{name}") for name in scenario.drivers)
+    sizes = [f"population.{name}.{size}" for name in scenario.population for size in UNSIZED]
+    return not any(within(key, unread) for unread in (*sizes, *UNREAD))
 
 
 def batch(number: int) -> range:
@@ -112,9 +138,8 @@ def _pairs(
 def _start(scenario: Scenario, resident: str, mutant: str) -> Scenario:
     """The scenario at the start of an invasion, without mutation or anything that only watches."""
     counts = {resident: None, mutant: int(not scenario.burn_in)}
-    unsized = {"share": None, "nodes": None, "where": None, "hubs": False, "enter": 1}
     population = {
-        name: replaced(group, **unsized, count=counts.get(name, 0))
+        name: replaced(group, **UNSIZED | {"count": counts.get(name, 0)})
         for name, group in scenario.population.items()
     }
     return replaced(

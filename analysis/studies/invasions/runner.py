@@ -24,14 +24,14 @@ from trustsim.analysis.theory.assumptions import NoResult
 from trustsim.analysis.theory.evolution.fixation import fixation
 from trustsim.sim.scenario import Scenario
 
-MOST_RUNS = 100_000_000
+RUNS, MOST_RUNS = 1000, 100_000_000
 
 
 def invade(
     scenario: Scenario,
     out: Path | str | None = None,
     *,
-    runs: int = 1000,
+    runs: int = RUNS,
     residents: Sequence[str] = (),
     mutants: Sequence[str] = (),
     workers: int | None = None,
