@@ -35,7 +35,8 @@ def profile(workload: str, principals: int) -> str:
         before = 0.0
         for count, stage in enumerate(phase, 1):
             after = min(nanoseconds(phase[:count]) for _ in range(3))
-            costs.append(f"{stage.name} {after - before:.1f}")
+            name = stage.loop.py_func.__qualname__.partition(".")[0].strip("_")
+            costs.append(f"{name} {after - before:.1f}")
             before = after
     return ", ".join(costs)
 

@@ -105,13 +105,14 @@ class DetectionDelay(TurnMetric):
         return 0, math.inf
 
     def assess(self: Record, turn: Turn) -> tuple[float, float]:
-        least, unnoticed, changes = self.threshold * (1 - TIE), 0.0, 0.0
+        least, unnoticed, changes = self.threshold * (1 - TIE), 0, 0
         for index in range(len(turn.truth)):
-            side = 1 if turn.truth[index] >= least else -1
-            wrong = (turn.trust[index] >= least) != (side > 0)
-            changed = turn.memory[index] == -side * RIGHT
-            missed = wrong and (changed or turn.memory[index] == side * UNNOTICED)
-            turn.memory[index] = side * (UNNOTICED if missed else WRONG if wrong else RIGHT)
+            good, memory = turn.truth[index] >= least, turn.memory[index]
+            side, wrong = 2.0 * good - 1, (turn.trust[index] >= least) != good
+            changed = memory == -side * RIGHT
+            missed = wrong & (changed | (memory == side * UNNOTICED))
+            # This sum is UNNOTICED, WRONG or RIGHT, and leaves no branch to mispredict.
+            turn.memory[index] = side * (RIGHT + wrong + missed)
             unnoticed += missed
             changes += changed
         return unnoticed, changes

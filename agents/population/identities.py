@@ -45,10 +45,14 @@ class Ban(PopulationRule, abstract=True):
         for node in members:
             record = world.ratings[node]
             judged = (record.time == world.tick) & (record.ratings >= self.after)
-            if judged & (world.reputation[node] < least) & (status[node] == ACTIVE):
-                ban(world, node)
-            if (world.tick - world.places.banned[node] >= self.lasts) & (status[node] == BANNED):
-                pardon(world, node)
+            failed = judged & (world.reputation[node] < least)
+            lapsed = world.tick - world.places.banned[node] >= self.lasts
+            # One rare branch is far easier to predict than one for each of these conditions.
+            if (failed & (status[node] == ACTIVE)) + (lapsed & (status[node] == BANNED)):
+                if status[node] == ACTIVE:
+                    ban(world, node)
+                else:
+                    pardon(world, node)
 
 
 class Whitewash(PopulationRule, abstract=True):

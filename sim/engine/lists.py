@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trustsim.agents.compiler.records import Array
-from trustsim.sim.engine.program import Now
+from trustsim.sim.engine.program import APART, Now
 
 MEETING = np.dtype(
     [
@@ -22,8 +22,8 @@ MEETING = np.dtype(
     ],
     align=True,
 )
-APART = 512
-"""So many items part the lanes, since a processor that reads ahead would fetch another thread's."""
+AHEAD = 8
+"""What is scattered in memory is fetched so many items of a list early."""
 
 
 class Lists(NamedTuple):

@@ -21,6 +21,8 @@ class Population:
         self.edits = Edits(kinds, np.zeros(nodes, np.uint32), np.zeros(1, int), rewired)
         self.started = np.zeros(nodes, np.uint32)
         """The tick at whose end each node's chain started."""
+        self.has_vacated = np.zeros(1, bool)
+        """Whether any edge has ever been vacant."""
         self.spare = setup.spare_profiles()
 
 

@@ -15,12 +15,15 @@ from trustsim.agents.errors import Blame
 FIRST_BUDGET, BRIEF_SECONDS = 2**14, 0.025
 """Ctrl-C cannot stop compiled code, so the loop pauses after a budget of work that takes about so
 long. Pauses change no result."""
+APART = 512
+"""So many items part what two threads write, since a processor reads ahead of what it uses."""
 DONE, PAUSED, NEEDS_PYTHON = range(3)
 
-TILE = [("tile", int), ("lane", int), ("low", int), ("high", int), ("work", int), ("blocked", int)]
+TILE = [("tile", int), ("lane", int), ("low", int), ("high", int), ("blocked", int), ("work", int)]
 """A tile is ``blocked`` if it goes through a block of ticks on its own, from moves made before."""
 TASK = np.dtype([*TILE, ("first_stage", int), ("stages", int)])
 CURSOR = np.dtype([("task", int), ("column", int), ("stage", int), ("work", int)])
+"""How far a program has got. The ``column`` counts the ticks that its task has been through."""
 
 
 class Outdated(Exception):
@@ -55,8 +58,7 @@ class Stage:
         then: Callable[[Now], None] | None = None,
         culprit: str | None = None,
     ) -> None:
-        self.name = loop.py_func.__qualname__.partition(".")[0].strip("_") if loop else "Python"
-        self.then, self.blame = then, Blame(culprit)
+        self.loop, self.then, self.blame = loop, then, Blame(culprit)
         self.python, self.arguments, self.addresses = None, arguments, (0, 0)
         if loop and loop.compiled:
             self._words = as_words(arguments)
@@ -66,9 +68,12 @@ class Stage:
 
     def finish(self, now: Now) -> None:
         """Do the part of it that is not compiled."""
-        with np.errstate(over="ignore"):  # The random generator wraps around on purpose.
-            if (self.python is None or self.python(now, *self.arguments)) and self.then:
-                self.then(now)
+        if self.python:
+            with np.errstate(over="ignore"):  # The random generator wraps around on purpose.
+                if not self.python(now, *self.arguments):
+                    return
+        if self.then:
+            self.then(now)
 
 
 class Program:
@@ -84,7 +89,7 @@ class Program:
             tasks["first_stage"], tasks["stages"] = first_stage, len(stages)
             start, first_stage = start + len(tiles), first_stage + len(stages)
         addresses = np.array([stage.addresses for stage in self._stages], int).reshape(-1, 2)
-        self.cursor = np.zeros(16, CURSOR)[:1]  # Other threads' cursors must not lie close by.
+        self.cursor = np.zeros(APART, CURSOR)[:1]
         self._ends = tick_edges[1:-1].tolist()
         self._arrays = self._tasks, addresses, np.array([*self._ends, 2**62]), self.cursor
         self._drive = _drive.compiled_for(*self._arrays, 0, 0, 0, 0)
@@ -118,10 +123,15 @@ class Program:
 
     def _finish_stage(self, first: int) -> None:
         task, column, stage, work = self.cursor.item()
-        tick, (tile, lane, low, high, _, blocked, *_) = first + column, self._tasks.item(task)
-        now = Now(tick, 1 + column * blocked, bisect_right(self._ends, tick), tile, lane, low, high)
-        self._current_stage().finish(now)
+        tick_bin = bisect_right(self._ends, first + column)
+        self._current_stage().finish(_moment(self._tasks.item(task), first, column, tick_bin))
         self.cursor[0] = task, column, stage + 1, work
+
+
+def _moment(tile: Any, first: int, column: int, tick_bin: int) -> Now:
+    """``tile`` has the first fields of a `TILE`, in order."""
+    number, lane, low, high, blocked = tile[:5]
+    return Now(first + column, 1 + column * blocked, tick_bin, number, lane, low, high)
 
 
 @kernel
@@ -141,18 +151,10 @@ def _drive(
     while at.task < len(tasks):
         task, tick_bin = tasks[at.task], first_bin
         while at.column < ticks:
-            tick = first + at.column
-            while tick >= bin_ends[tick_bin]:
+            while first + at.column >= bin_ends[tick_bin]:
                 tick_bin += 1
-            now = Now(
-                tick,
-                1 + at.column * task.blocked,
-                tick_bin,
-                task.tile,
-                task.lane,
-                task.low,
-                task.high,
-            )
+            tile = task.tile, task.lane, task.low, task.high, task.blocked
+            now = _moment(tile, first, at.column, tick_bin)
             while at.stage < task.stages:
                 if at.work >= budget:
                     return PAUSED

@@ -59,6 +59,8 @@ class State:
         status = np.where(entered, ACTIVE, ABSENT).astype(np.uint8)[setup.groups]
         self.nodes = Nodes(setup.groups.copy(), setup.profiles.copy(), status)
         self.edges = Edges(network.offsets, network.partners)
+        self.has_gaps = np.array([status.max() != ACTIVE])
+        """Whether any edge may be vacant, or lead to a place that is empty or banned."""
         self.chains = Chains(setup)
         self.evidence = {name: Evidence(name, setup) for name in self.scenario.trust}
         self.rankings: dict[str, Array] = {}
@@ -125,11 +127,15 @@ class State:
 
     def find_edge(self, rater: int, partner: int) -> int | None:
         """The same, or None if they have no edge."""
-        (start, end), partners = self.edges.offsets[rater : rater + 2].tolist(), self.edges.partners
+        if partner == rater:
+            return None
+        offsets, partners = self.edges.offsets.data, self.edges.partners.data
+        start, end = offsets[rater], offsets[rater + 1]
         edge = bisect_left(partners, partner, start, end)
-        if self.changes and (edge == end or partners[edge] != partner):  # They may be out of order.
-            edge = start + int(np.append(partners[start:end] == partner, True).argmax())
-        return edge if edge < end and partners[edge] == partner != rater else None
+        if edge < end and partners[edge] == partner:
+            return edge
+        own = partners[start:end].tolist() if self.changes else []  # Rewiring upsets their order.
+        return start + own.index(partner) if partner in own else None
 
     def tenures(self) -> tuple[Array, Array]:
         """The tick at whose end each place's holder came, and the one for its identity."""

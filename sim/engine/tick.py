@@ -96,6 +96,7 @@ class Tick:
         for evidence in state.evidence.values():
             yield from relisting.stages(state, evidence, self._outdating)
         yield changing.listing(state, self.workspace, affected)
+        yield changing.noting_gaps(state)
         yield arriving.starting(state, affected)
         yield from forgetting.of_others(state, affected)
         for trusting in self.trusting.values():

@@ -9,8 +9,8 @@ from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.plugin import Plugin, Seal
 from trustsim.sim.engine import schedule
-from trustsim.sim.engine.lists import APART, MEETING, Lists, new_lists
-from trustsim.sim.engine.program import Now
+from trustsim.sim.engine.lists import MEETING, Lists, new_lists
+from trustsim.sim.engine.program import APART, Now
 from trustsim.sim.engine.state import State
 
 
@@ -36,6 +36,7 @@ class Workspace:
         self.tiles = schedule.whole(offsets) if state.coupled else schedule.cut(offsets, self.lanes)
         self.most_edges = int((offsets[self.tiles["high"]] - offsets[self.tiles["low"]]).max())
         """Of any one tile."""
+        self.most_neighbours = int(np.diff(offsets).max())
         raters = int((self.tiles["high"] - self.tiles["low"]).max())
         everyone = any(group.partner.may_meet_everyone for group in groups)
         self.most_meetings = self.most_edges if everyone else raters

@@ -22,7 +22,6 @@ def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
     if not sums.turn_metrics:
         return
     truth, outcomes = np.zeros(len(edges.partners)), np.zeros(len(edges.partners), int)
-    most = np.diff(edges.offsets).max()
     hidden = state.nodes.profiles, chains.history, chains.means
     yield Stage(
         Kernel(_looking(chains.ticking)), edges, hidden, workspace.meetings, truth, outcomes
@@ -37,9 +36,9 @@ def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
         yield Stage(
             metric.bind(_assessing, "assess", changes=state.changes),
             workspace.sealed(metric, metric.records(state.setup.setting)),
-            (edges, state.nodes),
+            (edges, state.nodes, state.has_gaps),
             (whole := Turn(trust, truth, outcomes, memory)),
-            Turn(*(part[: most * state.changes].copy() for part in whole)),
+            Turn(*(part[: workspace.most_neighbours].copy() for part in whole)),
             (sums.by_turn, index, column),
             culprit=type(metric).__name__,
         )
@@ -76,18 +75,18 @@ def _assessing(assess: Function, changes: bool) -> Function:
     def loop(
         now: Now, parameters: Array, graph: tuple, everyone: Turn, room: Turn, place: tuple
     ) -> None:
-        (edges, nodes), (by_turn, model, column) = graph, place
+        (edges, nodes, has_gaps), (by_turn, model, column) = graph, place
         sums = by_turn[now.lane, now.bin, model]
         for rater in range(now.low, now.high):
             start, end = edges.offsets[rater], edges.offsets[rater + 1]
             if start == end or nodes.status[rater] != ACTIVE:
                 continue
-            if changes:
-                turn = _part(room, 0, _copy(everyone, room, rater, edges, nodes.status, True))
-                amount, weight = assess(parameters[0], turn)
-                _copy(everyone, room, rater, edges, nodes.status, False)
-            else:
-                amount, weight = assess(parameters[0], _part(everyone, start, end))
+            gaps, turn = changes and has_gaps[0], _part(everyone, start, end)
+            if gaps:
+                turn = _part(room, 0, _gather(everyone, room, rater, edges, nodes.status))
+            amount, weight = assess(parameters[0], turn)
+            if gaps:
+                _put_memory_back(everyone, room, rater, edges, nodes.status)
             sums[nodes.groups[rater], column, 0] += amount
             sums[nodes.groups[rater], column, 1] += weight
 
@@ -99,18 +98,21 @@ def _part(turn: Turn, start: int, end: int) -> Turn:
     return Turn(trust[start:end], truth[start:end], outcomes[start:end], memory[start:end])
 
 
-def _copy(everyone: Turn, room: Turn, rater: int, edges: Edges, status: Array, there: bool) -> int:
-    """Copy there the entries of those whom the rater could meet, or copy their memory back."""
+def _gather(everyone: Turn, room: Turn, rater: int, edges: Edges, status: Array) -> int:
+    """Copy into the room the entries of those whom the rater could meet, and count them."""
     count = 0
     for edge in range(edges.offsets[rater], edges.offsets[rater + 1]):
-        if not can_meet(rater, edges.partners[edge], status):
-            continue
-        if there:
-            room.truth[count], room.outcomes[count] = everyone.truth[edge], everyone.outcomes[edge]
-            room.memory[count] = everyone.memory[edge]
-            if len(everyone.trust):
-                room.trust[count] = everyone.trust[edge]
-        else:
-            everyone.memory[edge] = room.memory[count]
-        count += 1
+        room.truth[count], room.outcomes[count] = everyone.truth[edge], everyone.outcomes[edge]
+        room.memory[count] = everyone.memory[edge]
+        if len(everyone.trust):
+            room.trust[count] = everyone.trust[edge]
+        count += can_meet(rater, edges.partners[edge], status)
     return count
+
+
+def _put_memory_back(everyone: Turn, room: Turn, rater: int, edges: Edges, status: Array) -> None:
+    count = 0
+    for edge in range(edges.offsets[rater], edges.offsets[rater + 1]):
+        met, earlier = can_meet(rater, edges.partners[edge], status), everyone.memory[edge]
+        everyone.memory[edge] = room.memory[count] if met else earlier
+        count += met

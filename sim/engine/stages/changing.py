@@ -10,6 +10,7 @@ from trustsim.agents.compiler.kernels import Function, kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.population.churn import Entrance
 from trustsim.agents.population.world import (
+    ACTIVE,
     NOWHERE,
     REGROUPED,
     RENEWED,
@@ -122,6 +123,30 @@ def _list_edges(
                 add(edge, NEW_PAIR if what & REPLACED or edits.rewired[edge] else STALE)
     if regrouped:
         sort_members(0, now.low, now.high, places.groups, members)
+
+
+def noting_gaps(state: State) -> Stage:
+    """Keeps `State.has_gaps` right. Without gaps, a rater's options need not be sifted."""
+    own = state.population
+    return Stage(
+        _note_gaps, own.places.status, own.links, own.edits, own.has_vacated, state.has_gaps
+    )
+
+
+@kernel
+def _note_gaps(
+    now: Now, status: Array, links: Links, edits: Edits, has_vacated: Array, has_gaps: Array
+) -> None:
+    if not edits.length[0]:
+        return
+    for node in edits.nodes[: edits.length[0]]:
+        if edits.kinds[node] & REWIRED:
+            for edge in range(links.offsets[node], links.offsets[node + 1]):
+                has_vacated[0] |= links.partners[edge] == node
+    inactive = False
+    for node in range(np.uint64(len(status))):
+        inactive |= status[node] != ACTIVE
+    has_gaps[0] = has_vacated[0] or inactive
 
 
 def closing(state: State, affected: Affected) -> Stage:

@@ -6,67 +6,89 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trustsim.agents.choices.choice import DECLINE, EVERYONE, InformedChoice, Neighbours
+from trustsim.agents.choices.choice import (
+    DECLINE,
+    EVERYONE,
+    InformedChoice,
+    Neighbours,
+    PartnerChoice,
+)
 from trustsim.agents.compiler.kernels import Function, kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.population.world import ACTIVE
 from trustsim.agents.randomness import GENERATOR, position
-from trustsim.sim.engine.lists import APART, Lists
-from trustsim.sim.engine.program import Now, Stage
+from trustsim.agents.witnesses.rule import copy_counts
+from trustsim.sim.engine.lists import Lists
+from trustsim.sim.engine.program import APART, Now, Stage
 from trustsim.sim.engine.stages import ranking
 from trustsim.sim.engine.state import Edges, State
 from trustsim.sim.engine.workspace import Workspace, members_of
 
-NO_TRUST, NO_COUNTS = np.zeros(0), np.zeros((0, 0))
+NOTHING, NO_COUNTS = np.zeros(0), np.zeros((0, 0))
 
 
 class Knowledge(NamedTuple):
-    """What a choice may read, by edge or by partner. What it did not ask for is empty."""
+    """What a choice may read. What it did not ask for is empty."""
 
+    trust: Array
+    counts: Array
+    """These two go by edge or, if they are public, by partner."""
+    weights: Array
+    reach: Array
+    """The running total of each rater's weights."""
+
+
+class Room(NamedTuple):
+    """For one rater's options, if they do not lie side by side in its `Knowledge`."""
+
+    edges: Array
     trust: Array
     counts: Array
     reach: Array
 
 
 def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
-    setup = state.setup
+    setup, groups = state.setup, state.scenario.population
     generators = np.zeros((workspace.lanes, APART), GENERATOR)
-    for index, (name, group) in enumerate(state.scenario.population.items()):
+    weighted: tuple = NOTHING, NOTHING
+    if any(group.partner.reads_weights() for group in groups.values()):
+        weighted = setup.network.weights, _reach(state.edges.offsets, setup.network.weights)
+    for index, (name, group) in enumerate(groups.items()):
         choice = group.partner
-        known, by_partner = _knowledge(state, name)
-        gathers = by_partner or state.changes
-        most = int(np.diff(state.edges.offsets).max()) + 1 if gathers else 0
-        room = Knowledge(*(np.zeros((most * bool(len(a)), *a.shape[1:])) for a in known))
-        constants = {"gathers": gathers, "by_partner": by_partner, "changes": state.changes}
-        constants["more"] = gathers and bool(len(known.counts) or len(known.reach))
+        trust, counts, by_partner = _evidence(state, choice)
+        known = Knowledge(trust, counts, *weighted if choice.reads_weights() else [NOTHING] * 2)
         parameters = workspace.sealed(choice, choice.records(setup.setting._replace(group=name)))
+        kind = {"many": choice.may_meet_everyone, "changes": state.changes}
         yield Stage(
-            choice.bind(_choosing, "choose", many=choice.may_meet_everyone, **constants),
+            choice.bind(_choosing, "choose", by_partner=by_partner, **kind),
             (index, parameters, setup.key("choice"), generators),
-            (state.edges, state.nodes.status, workspace.members),
-            (known, room, np.zeros(most, np.uint32)),
+            (state.edges, state.nodes.status, state.has_gaps, workspace.members),
+            (known, _room(known, workspace.most_neighbours)),
             workspace.chosen,
             workspace.meetings.items,
             culprit=type(choice).__name__,
         )
 
 
-def _knowledge(state: State, group: str) -> tuple[Knowledge, bool]:
-    """What the group's choice reads, and whether its trust and counts go by partner."""
-    choice, network, reach = state.scenario.population[group].partner, state.setup.network, NO_TRUST
-    if choice.reads_weights():
-        reach = _running_totals(network.offsets, network.weights)
+def _evidence(state: State, choice: PartnerChoice) -> tuple[Array, Array, bool]:
+    """The trust and the counts that a choice reads, and whether they go by partner."""
     if not isinstance(choice, InformedChoice):
-        return Knowledge(NO_TRUST, NO_COUNTS, reach), False
+        return NOTHING, NO_COUNTS, False
     if choice.ranking:
-        return Knowledge(ranking.scores(state, choice), NO_COUNTS, reach), True
+        return ranking.scores(state, choice), NO_COUNTS, True
     evidence = state.evidence[choice.trust]
     counts = evidence.rows["counts"] if choice.reads_counts else NO_COUNTS
-    return Knowledge(evidence.trust, counts, reach), evidence.public
+    return evidence.trust, counts, evidence.public
+
+
+def _room(known: Knowledge, most: int) -> Room:
+    parts = known.trust, known.counts, known.reach
+    like = (np.zeros((most if len(part) else 0, *part.shape[1:])) for part in parts)
+    return Room(np.zeros(most, np.uint32), *like)
 
 
 @kernel
-def _running_totals(offsets: Array, weights: Array) -> Array:
+def _reach(offsets: Array, weights: Array) -> Array:
     totals = weights.copy()
     for rater in range(len(offsets) - 1):
         for edge in range(offsets[rater] + 1, offsets[rater + 1]):
@@ -75,52 +97,38 @@ def _running_totals(offsets: Array, weights: Array) -> Array:
 
 
 @cache
-def _choosing(
-    choose: Function, many: bool, gathers: bool, by_partner: bool, changes: bool, more: bool
-) -> Function:
-    """With ``more``, counts or weights are gathered as well as trust."""
-
-    def options_of(rater: int, edges: Edges, status: Array, knowledge: tuple) -> Neighbours:
-        """What the rater knows of those whom it can meet, which may have to be copied together."""
-        known, room, options = knowledge
-        start, end = int(edges.offsets[rater]), int(edges.offsets[np.uint32(rater + 1)])
-        if not gathers:
-            trust, counts, reach = known
-            return Neighbours(end - start, trust[start:end], counts[start:end], reach[start:end])
-        degree = np.uint64(0)
-        for edge in range(np.uint64(start), np.uint64(end)):
-            partner = edges.partners[edge]
-            if changes or more:
-                options[degree] = edge
-            if by_partner or len(known.trust):
-                room.trust[degree] = known.trust[np.uint64(partner) if by_partner else edge]
-            degree += np.uint64(can_meet(rater, partner, status) if changes else 1)
-        if more:
-            _gather_more(known, room, options[:degree], edges.partners, by_partner, start)
-        trust, counts, reach = room
-        return Neighbours(int(degree), trust[:degree], counts[:degree], reach[:degree])
-
+def _choosing(choose: Function, many: bool, by_partner: bool, changes: bool) -> Function:
     def loop(
         now: Now, own: tuple, graph: tuple, knowledge: tuple, chosen: Lists, meetings: Array
     ) -> None:
-        (group, parameters, key, generators), (edges, status, members) = own, graph
-        rng, options = generators[now.lane, 0], knowledge[2]
+        (group, parameters, key, generators), (edges, status, has_gaps, members) = own, graph
+        (known, room), rng, gaps = knowledge, generators[now.lane, 0], changes and has_gaps[0]
         picked, meetings = chosen.items[now.lane], meetings[now.lane]
         count = np.uint64(chosen.lengths[now.lane, 0] if group else 0)
         for rater in members_of(members, group, now):
-            if changes and status[rater] != ACTIVE:
+            if gaps and status[rater] != ACTIVE:
                 continue
-            neighbours, start = options_of(rater, edges, status, knowledge), edges.offsets[rater]
-            if not neighbours.degree:
+            start, end = edges.offsets[rater], edges.offsets[np.uint32(rater + 1)]
+            if gaps or by_partner:
+                degree = _gather(rater, edges, status, known, room, by_partner, gaps)
+                trust, counts, reach = (
+                    room.trust[:degree],
+                    room.counts[:degree],
+                    room.reach[:degree],
+                )
+            else:
+                degree, trust = end - start, known.trust[start:end]
+                counts, reach = known.counts[start:end], known.reach[start:end]
+            if not degree:
                 continue
             rng.position = position(key, rater, now.tick)
-            choice = choose(parameters[0], neighbours, rng)
-            if 0 <= choice < neighbours.degree and choice % 1 == 0:
-                picked[count] = options[np.uint32(choice)] if changes else start + np.int64(choice)
+            choice = choose(parameters[0], Neighbours(degree, trust, counts, reach), rng)
+            if 0 <= choice < degree and choice % 1 == 0:
+                picked[count] = room.edges[np.uint32(choice)] if gaps else start + np.int64(choice)
                 meetings[count].rater, count = rater, count + np.uint64(1)
             elif many and choice == EVERYONE:
-                for index in range(neighbours.degree):
-                    picked[count] = options[index] if changes else start + index
+                for index in range(degree):
+                    picked[count] = room.edges[index] if gaps else start + index
                     meetings[count].rater, count = rater, count + np.uint64(1)
             elif choice != DECLINE:
                 raise IndexError("choose returned no neighbour's index")
@@ -134,14 +142,32 @@ def can_meet(rater: int, partner: Any, status: Array) -> Any:
     return (status[partner] == ACTIVE) & (partner != rater)
 
 
-def _gather_more(
-    known: Knowledge, room: Knowledge, edges: Array, partners: Array, by_partner: bool, start: int
-) -> None:
-    reach = 0.0
-    for index, edge in enumerate(edges):
-        row = partners[edge] if by_partner else edge
-        for outcome in range(known.counts.shape[1]):
-            room.counts[index, outcome] = known.counts[row, outcome]
-        if len(known.reach):
-            reach += known.reach[edge] - (known.reach[edge - 1] if edge > start else 0.0)
-            room.reach[index] = reach
+def _gather(
+    rater: int,
+    edges: Edges,
+    status: Array,
+    known: Knowledge,
+    room: Room,
+    by_partner: bool,
+    gaps: bool,
+) -> Any:
+    """Copy into the room what the rater knows of those whom it can meet, and count them."""
+    start, end = edges.offsets[rater], edges.offsets[np.uint32(rater + 1)]
+    degree = np.uint64(0)
+    for edge in range(np.uint64(start), np.uint64(end)):
+        partner = edges.partners[edge]
+        if gaps:
+            room.edges[degree] = edge
+        if by_partner or len(known.trust):
+            room.trust[degree] = known.trust[np.uint64(partner) if by_partner else edge]
+        degree += np.uint64(can_meet(rater, partner, status) if gaps else 1)
+    if len(known.counts) or len(known.weights):
+        reach = 0.0
+        for index in range(np.int64(degree)):
+            met = room.edges[index] if gaps else start + index
+            if len(known.counts):
+                row = edges.partners[met] if by_partner else met
+                copy_counts(known.counts[row], room.counts[index])
+            if len(known.weights):
+                reach = room.reach[index] = reach + known.weights[met]
+    return np.int64(degree)

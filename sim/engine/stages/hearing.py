@@ -13,13 +13,10 @@ from trustsim.agents.witnesses.rule import WitnessRule, copy_counts, total
 from trustsim.sim.channels import NO_EDGE, Channels
 from trustsim.sim.engine.evidence import Evidence
 from trustsim.sim.engine.hearsay import UNKNOWN, HearsayArrays
-from trustsim.sim.engine.lists import Lists, listed
+from trustsim.sim.engine.lists import AHEAD, Lists, listed
 from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.stages.reporting import Rounds, batch_of, sending
 from trustsim.sim.engine.state import State
-
-AHEAD = 8
-"""Reports are scattered in memory, so each is fetched so many edges early."""
 
 
 class Exchange:

@@ -14,7 +14,7 @@ from trustsim.agents.trust.ledger import LedgerArrays, ignore
 from trustsim.agents.trust.steps import is_distribution, note
 from trustsim.sim.engine import splits
 from trustsim.sim.engine.evidence import Evidence
-from trustsim.sim.engine.lists import Lists, listed
+from trustsim.sim.engine.lists import AHEAD, Lists, listed
 from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.stages import consulting
 from trustsim.sim.engine.stages.recording import Recording
@@ -22,8 +22,8 @@ from trustsim.sim.engine.state import State
 from trustsim.sim.engine.sums import observation_bin
 from trustsim.sim.engine.workspace import Workspace
 
-AHEAD = 8
-"""Shared rows are scattered in memory, so each is fetched so many meetings early."""
+MANY = 2**12
+"""A tile of more meetings does not stay in the processor's cache, so its rows are fetched early."""
 
 
 def stages(state: State, workspace: Workspace, recording: Recording) -> Iterator[Stage]:
@@ -95,10 +95,11 @@ def _prediction(
     )
 
 
-def _fetch_record(ledger: LedgerArrays, meetings: Array, index: int) -> None:
+def _fetch_row(ledger: LedgerArrays, meetings: Array, index: int, public: bool) -> None:
     if index < len(meetings):
-        prefetch(ledger.rows, meetings[index].partner)
-        prefetch(ledger.marks, meetings[index].partner)
+        row = meetings[index].partner if public else meetings[index].edge
+        prefetch(ledger.rows, row)
+        prefetch(ledger.marks, row)
 
 
 @cache
@@ -123,8 +124,8 @@ def _predicting(
         meetings, (predictions, recorded) = listed(lists, now), kept
         for index in range(len(meetings)):
             meeting = meetings[index]
-            if public:
-                _fetch_record(ledger, meetings, index + AHEAD)
+            if public or len(meetings) > MANY:
+                _fetch_row(ledger, meetings, index + AHEAD, public)
             row, profile = meeting.partner if public else meeting.edge, meeting.profile
             outcome, mark = np.int64(meeting.outcome), marks[row]
             p, observations = scratch(refused[0].p), mark.ratings
@@ -162,9 +163,8 @@ def _learning(learn: Function, public: bool, as_told: bool) -> Function:
             if len(order):
                 prefetch(meetings, order[index + 2 * AHEAD])
             if public:
-                _fetch_record(
-                    ledger, meetings, order[index + AHEAD] if len(order) else index + AHEAD
-                )
+                later = order[index + AHEAD] if len(order) else index + AHEAD
+                _fetch_row(ledger, meetings, later, public)
             meeting = meetings[order[index]] if len(order) else meetings[index]
             row = meeting.partner if public else meeting.edge
             outcome = np.int64(meeting.told if as_told else meeting.outcome)

@@ -15,14 +15,12 @@ from trustsim.agents.population.world import ABSENT
 from trustsim.agents.trust.ledger import LedgerArrays
 from trustsim.agents.trust.steps import is_distribution, note
 from trustsim.sim.engine.evidence import Evidence, Reputations
-from trustsim.sim.engine.lists import Lists, list_of, listed, new_lists
+from trustsim.sim.engine.lists import AHEAD, Lists, list_of, listed, new_lists
 from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.stages import consulting
 from trustsim.sim.engine.stages.hearing import Exchange
 from trustsim.sim.engine.state import State
 from trustsim.sim.engine.workspace import Workspace
-
-AHEAD = 8
 
 
 class Trusting:
@@ -143,6 +141,11 @@ def _credit(
     nobody, edges = np.uint32(len(nodes.groups)), listed(stale, now)
     for index, edge in enumerate(edges):
         prefetch(totals, partners[edges[min(index + AHEAD, len(edges) - 1)]])
+        later = edges[min(index + 4 * AHEAD, len(edges) - 1)]
+        prefetch(credits, later)
+        prefetch(raters, later)
+        prefetch(partners, later)
+        prefetch(trust, later)
         credit, rater, partner = credits[edge], raters[edge], partners[edge]
         present = (nodes.status[rater] != ABSENT) & (nodes.status[partner] != ABSENT)
         if not (present & holds[nodes.groups[rater]] & (partner != rater)):
