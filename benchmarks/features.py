@@ -107,8 +107,8 @@ def features(chain: dict) -> dict[str, dict]:
     return {name: {key: value} for key, each in families.items() for name, value in each.items()}
 
 
-def through(door: str, scenario: Scenario) -> tuple[float, int]:
-    """The seconds of CPU that a run takes, and its meetings. Declining counts as one."""
+def through(door: str, scenario: Scenario) -> float:
+    """The seconds of CPU that a run takes."""
     model = TrustNetwork(scenario)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         file = Path(folder, "scenario.toml")
@@ -122,20 +122,23 @@ def through(door: str, scenario: Scenario) -> tuple[float, int]:
             analysis.run(scenario, workers=1)
         else:
             cli.main(["run", str(file), "--out", f"{folder}/out", "--workers", "1"])
-        seconds = time.process_time() - start
-    model.advance(scenario.ticks - model.tick)
-    turns = model.engine.setup.network.principals * scenario.ticks
-    return seconds, max(model.engine.interactions, turns)
+        return time.process_time() - start
+
+
+def meetings(scenario: Scenario) -> int:
+    """Those of a whole run. Declining counts as one."""
+    model = TrustNetwork(scenario)
+    model.advance(scenario.ticks, workers=1)
+    return max(model.engine.interactions, model.engine.setup.network.principals * scenario.ticks)
 
 
 def nanoseconds(door: str, scenario: Scenario) -> float:
     pilot = "step" if door == "step" else "advance"
     through(door, scenario)
-    while (seconds := through(pilot, scenario)[0]) < SECONDS[door] / 2 and scenario.ticks < 10**6:
+    while (seconds := through(pilot, scenario)) < SECONDS[door] / 2 and scenario.ticks < 10**6:
         ticks = int(scenario.ticks * min(SECONDS[door] / seconds, 100))
         scenario = scenario.with_values({"ticks": min(ticks, 10**6)})
-    seconds, meetings = through(door, scenario)
-    return seconds / meetings * 1e9
+    return through(door, scenario) / meetings(scenario) * 1e9
 
 
 def main(door: str = "advance", *words: str) -> None:
