@@ -1,8 +1,20 @@
 """The error that users are meant to read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """A fault in what the user gave. The message names the cause and, where it can, the fix."""
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """A context that starts any `InputError`'s message with the key or file that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
 
 
 class Blame:

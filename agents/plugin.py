@@ -1,6 +1,7 @@
 """What all plug-ins share: validated parameters, a name, and functions for the engine's loops."""
 
 import re
+from collections.abc import Collection
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -31,6 +32,19 @@ class Setting(NamedTuple):
     def is_log(self) -> bool:
         """Whether the ratings come from a real log, which has neither chains nor groups."""
         return self.chains is None and not self.groups
+
+    def among(self, names: Collection[str]) -> Array:
+        """Whether each group is among those named, all of which must exist."""
+        for name in names:
+            if name not in self.groups:
+                raise unknown("group", name, self.groups)
+        return np.array([group in names for group in self.groups])
+
+    def for_each_outcome(self, name: str, values: list[float] | float) -> Array:
+        """The parameter of that name, given as a list or as one number for all outcomes."""
+        if isinstance(values, list) and len(values) != self.outcomes:
+            raise InputError(f"{name} has {len(values)} entries, for {self.outcomes} outcomes")
+        return np.full(self.outcomes, values, float)
 
 
 class Plugin(Table):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from trustsim.agents.compiler.records import Array
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import InputError, about
 from trustsim.agents.schema import unknown
 from trustsim.sim.network import Network
 from trustsim.sim.scenario.group import Group
@@ -19,14 +19,11 @@ def place(population: Mapping[str, Group], network: Network, key: np.uint64) -> 
     placed = np.full(network.principals, UNPLACED, np.uint8)
     for index, (name, group) in enumerate(population.items()):
         if group.nodes is not None or group.where is not None:
-            try:
+            with about(f"population.{name}"):
                 members = _members(group, network)
-            except InputError as error:
-                raise InputError(f"population.{name}: {error}") from None
-            if (taken := members[placed[members] != UNPLACED]).size:
-                other = list(population)[placed[taken[0]]]
-                label = network.labels[taken[:1]].tolist()[0]
-                raise InputError(f"population.{name}: node {label!r} is in {other!r} too")
+                if (taken := members[placed[members] != UNPLACED]).size:
+                    label, other = network.labels.item(taken[0]), list(population)[placed[taken[0]]]
+                    raise InputError(f"node {label!r} is in {other!r} too")
             placed[members] = index
     sizes = _sizes(groups, network.principals, int((placed == UNPLACED).sum()))
     if len(groups) == 1 and sizes:

@@ -54,7 +54,8 @@ class Setup:
             if group.partner.reads_weights() and (weights is None or weights.min() < 0):
                 raise InputError(
                     f"population.{name}.partner: choice by weight needs a graph whose edges have "
-                    "weights, none of them negative"
+                    "weights, none of them negative. If a file has them in a column such as "
+                    '`value`, name it: weight = "value"'
                 )
 
     def key(self, purpose: str) -> np.uint64:

@@ -3,12 +3,10 @@
 import math
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from trustsim.agents.choices.choice import DECLINE, InformedChoice, Neighbours
 from trustsim.agents.compiler.records import Array, Record
-from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import TIE
 from trustsim.agents.plugin import Setting
 from trustsim.agents.randomness import uniform
@@ -91,11 +89,7 @@ class Thompson(InformedChoice):
     """What it adds to the model's counts: failures first, or one number for every outcome."""
 
     def constants(self, setting: Setting) -> dict[str, Any]:
-        if isinstance(self.prior, list) and len(self.prior) != setting.outcomes:
-            raise InputError(
-                f"prior has {len(self.prior)} entries, for {setting.outcomes} outcomes"
-            )
-        return {"prior": np.full(setting.outcomes, self.prior)}
+        return {"prior": setting.for_each_outcome("prior", self.prior)}
 
     def choose(self: Record, neighbours: Neighbours, rng: Record) -> int:
         best, chosen = -1.0, 0

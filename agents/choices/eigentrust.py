@@ -10,7 +10,7 @@ from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
 from trustsim.agents.plugin import Setting
-from trustsim.agents.schema import Weight, unknown
+from trustsim.agents.schema import Weight
 
 ACCURACY = 1e-10
 
@@ -30,9 +30,7 @@ class EigenTrust(Ranking):
     """The weight in p of each identity in these groups. By default all have the same."""
 
     def constants(self, setting: Setting) -> dict[str, Any]:
-        for name in self.pretrust or ():
-            if name not in setting.groups:
-                raise unknown("group", name, setting.groups)
+        setting.among(self.pretrust or ())
         return {}
 
     def rank(self, opinions: Opinions, setting: Setting) -> Array:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from trustsim.agents.compiler.records import Array, Record
-from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import TIE, Turn, TurnMetric
 from trustsim.agents.plugin import Setting
 from trustsim.agents.schema import Probability
@@ -30,11 +29,7 @@ class Utility(TurnMetric):
     def constants(self, setting: Setting) -> dict[str, Any]:
         if self.payoff is None:
             return {"payoff": np.linspace(-1, 1, setting.outcomes)}
-        if len(self.payoff) != setting.outcomes:
-            raise InputError(
-                f"payoff has {len(self.payoff)} entries, for {setting.outcomes} outcomes"
-            )
-        return {}
+        return {"payoff": setting.for_each_outcome("payoff", self.payoff)}
 
     def assess(self: Record, turn: Turn) -> tuple[float, float]:
         earned, met = 0.0, False

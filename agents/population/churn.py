@@ -36,6 +36,8 @@ class Churn(PopulationRule, abstract=True):
         return value
 
     def constants(self, setting: Setting) -> dict[str, Any]:
+        if self.trust is not None:
+            raise InputError("members leave by chance, so it takes no `trust`")
         chances = {"leave": _ranges(self.leave), "join": _ranges(self.join)}
         return chances | {f"{name}_at_most": each["high"].max() for name, each in chances.items()}
 

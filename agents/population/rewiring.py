@@ -18,7 +18,7 @@ from trustsim.agents.population.world import (
     trust_along,
 )
 from trustsim.agents.randomness import uniform
-from trustsim.agents.schema import Probability, unknown
+from trustsim.agents.schema import Probability
 
 TRIES = 16
 """After so many random tries have failed, all who could be picked are counted."""
@@ -45,10 +45,7 @@ class Rewire(PopulationRule, abstract=True):
     """The chance, in each tick, that a rater looks over its partners."""
 
     def constants(self, setting: Setting) -> dict[str, Any]:
-        for name in self.among or ():
-            if name not in setting.groups:
-                raise unknown("group", name, setting.groups)
-        wanted = np.array([name in (self.among or setting.groups) for name in setting.groups])
+        wanted = setting.among(self.among or setting.groups)
         return {"wanted": wanted, "nearby": self.to == "partners_partner"}
 
     def revise(self: Record, world: World, members: Array, rng: Record) -> None:
@@ -56,14 +53,14 @@ class Rewire(PopulationRule, abstract=True):
             if world.places.status[rater] != ACTIVE or uniform(rng) >= self.chance:
                 continue
             edge = _least_trusted(world, rater, self.below * (1 - TIE), rng)
-            if edge != NOWHERE:
-                partner = (
-                    _nearby(self, world, rater, rng)
-                    if self.nearby
-                    else _any(self, world, rater, rng)
-                )
-                if partner != NOWHERE:
-                    set_partner(world, edge, partner)
+            if edge == NOWHERE:
+                continue
+            if self.nearby:
+                partner = _nearby(self, world, rater, rng)
+            else:
+                partner = _any(self, world, rater, rng)
+            if partner != NOWHERE:
+                set_partner(world, edge, partner)
 
 
 def _least_trusted(world: World, rater: int, least: float, rng: Record) -> int:

@@ -8,7 +8,7 @@ from pydantic import Field
 from trustsim.agents.compiler.records import Array, Record
 from trustsim.agents.plugin import Setting
 from trustsim.agents.randomness import pick, thresholds, uniform
-from trustsim.agents.reporting.reporting import SILENT, Reporting, named
+from trustsim.agents.reporting.reporting import SILENT, Reporting
 from trustsim.agents.schema import Probability
 
 
@@ -29,7 +29,7 @@ class Lie(Reporting, abstract=True):
 
     def constants(self, setting: Setting) -> dict[str, Any]:
         honest = np.eye(setting.outcomes, setting.outcomes + 1)
-        chance = self.chance * named(self.about or setting.groups, setting)[:, None, None]
+        chance = self.chance * setting.among(self.about or setting.groups)[:, None, None]
         return {"told": thresholds(chance * self.told(honest, setting) + (1 - chance) * honest)}
 
     def report(self: Record, outcome: int, group: int, rng: Record) -> int:
@@ -81,5 +81,5 @@ class Collusion(Lie):
     """The other groups that it praises."""
 
     def told(self, honest: Array, setting: Setting) -> Array:
-        praised = named([setting.group, *self.allies], setting)[:, None, None]
+        praised = setting.among([setting.group, *self.allies])[:, None, None]
         return np.where(praised, honest[-1], honest[0])

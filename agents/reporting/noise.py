@@ -7,7 +7,7 @@ from pydantic import Field
 from trustsim.agents.compiler.records import Array, Record
 from trustsim.agents.metrics.metric import mean_outcome
 from trustsim.agents.plugin import Setting
-from trustsim.agents.reporting.reporting import Reporting, named
+from trustsim.agents.reporting.reporting import Reporting
 from trustsim.agents.variates import normal
 from trustsim.agents.witnesses.rule import scale, total
 
@@ -25,7 +25,7 @@ class Noisy(Reporting):
     """The groups of whom its opinions are noisy. By default, all."""
 
     def constants(self, setting: Setting) -> dict[str, Any]:
-        return {"spreads": self.spread * named(self.about or setting.groups, setting)}
+        return {"spreads": self.spread * setting.among(self.about or setting.groups)}
 
     def distort(self: Record, counts: Array, group: int, rng: Record) -> None:
         weight, best = total(counts), len(counts) - 1

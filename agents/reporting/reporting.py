@@ -2,13 +2,11 @@
 
 from typing import Self
 
-import numpy as np
 from pydantic import model_validator
 
 from trustsim.agents.compiler.records import Array, Record
 from trustsim.agents.errors import InputError
-from trustsim.agents.plugin import Plugin, Setting
-from trustsim.agents.schema import unknown
+from trustsim.agents.plugin import Plugin
 
 SILENT = -1
 
@@ -54,11 +52,3 @@ class Reporting(Plugin):
     def distort(self: Record, counts: Array, group: int, rng: Record) -> None:
         """Scalar function: change a copy of the rater's counts on a partner, each time that they
         are sent to those who hear it or to a ranking. Empty counts are never shown."""
-
-
-def named(names: list[str] | tuple[str, ...], setting: Setting) -> Array:
-    """Whether each group is among those named."""
-    for name in names:
-        if name not in setting.groups:
-            raise unknown("group", name, setting.groups)
-    return np.array([group in names for group in setting.groups])

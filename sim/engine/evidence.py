@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trustsim.agents.choices.choice import InformedChoice
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.schema import unknown
 from trustsim.agents.trust.context import codes_of
@@ -28,22 +27,21 @@ class Reputations(NamedTuple):
 class Evidence:
     """A row for each edge or, if the evidence is public, for each principal."""
 
-    def __init__(self, name: str, setup: Setup) -> None:
+    def __init__(self, name: str, setup: Setup, status: Array) -> None:
         self.name, self.model, self.network = name, setup.scenario.trust[name], setup.network
         self.public = self.model.evidence == "public"
         profiles = setup.profiles if self.public else setup.profiles[self.network.partners]
         ticking, ids = setup.scenario.clock == "tick", np.arange(self.network.principals)
         self.ledger = self.told = Ledger(self.model, setup.setting, profiles, ticking, ids)
         """`told` holds the rows as raters show them to others, which differ if any can lie."""
-        groups = setup.scenario.population.values()
-        choices = [group.partner for group in groups if isinstance(group.partner, InformedChoice)]
-        self._shown = self.model.witnesses or any(c.ranking and c.trust == name for c in choices)
-        if any(group.report for group in groups):
+        ranked = [choice.trust for choice in setup.scenario.informed_choices if choice.ranking]
+        self._shown = self.model.witnesses or name in ranked
+        if any(group.report for group in setup.scenario.population.values()):
             self.allow_lies()
         self.attributes = _attributes(self.ledger.columns, self.network)
         """For each column that the model reads, its value at each node and then for no node."""
         rule = self.model.witnesses
-        self.hearsay = Hearsay(name, rule, setup, self.ledger.rows) if rule else None
+        self.hearsay = Hearsay(name, rule, setup, status, self.ledger.rows) if rule else None
 
     def allow_lies(self) -> None:
         """From now on, keep what raters tell others apart from what they know."""

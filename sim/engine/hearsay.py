@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trustsim.agents.compiler.records import Array, pack_state
+from trustsim.agents.population.world import ABSENT
 from trustsim.agents.witnesses.rule import WitnessRule
 from trustsim.sim import limits
 from trustsim.sim.channels import Channels, list_channels, require_room
@@ -36,14 +37,15 @@ class HearsayArrays(NamedTuple):
 class Hearsay:
     """One model's channels and reports."""
 
-    def __init__(self, model: str, rule: WitnessRule, setup: Setup, own: Array) -> None:
+    def __init__(
+        self, model: str, rule: WitnessRule, setup: Setup, status: Array, own: Array
+    ) -> None:
         setup.require_witnesses(model, rule)
         self.rule, self.channels = rule, setup.channels(model)
         self.roles = setup.roles(model)[setup.groups]
         """Each node's, as it was when the channels were listed."""
-        absent = np.array([group.enter > 1 for group in setup.scenario.population.values()])
-        if rule.sample and absent.any():
-            self.roles["identities"][absent[setup.groups]] = 0
+        if rule.sample and ABSENT in status:
+            self.roles["identities"][status == ABSENT] = 0
             self.channels = list_channels(setup.audience(rule, self.roles))
         self.subjects = setup.network.partners.copy()
         """The partner whom each edge's reports are about."""

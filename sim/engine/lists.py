@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.sim.engine.program import APART, Now
 
@@ -45,3 +46,10 @@ def list_of(items: Array) -> Lists:
 def listed(lists: Lists, now: Now) -> Array:
     """The list of the lane that is running."""
     return lists.items[now.lane, : lists.lengths[now.lane, 0]]
+
+
+@kernel
+def look_up(now: Now, nodes: Array, by_node: Array, values: Array) -> None:
+    """A stage that notes the value for each in a list of nodes."""
+    for index in range(len(nodes)):
+        values[index] = by_node[nodes[index]]

@@ -62,16 +62,15 @@ class State:
         self.has_gaps = np.array([status.max() != ACTIVE])
         """Whether any edge may be vacant, or lead to a place that is empty or banned."""
         self.chains = Chains(setup)
-        self.evidence = {name: Evidence(name, setup) for name in self.scenario.trust}
+        self.evidence = {name: Evidence(name, setup, status) for name in self.scenario.trust}
         self.rankings: dict[str, Array] = {}
         """Each principal's latest score in each ranking."""
         self.sums = Sums(setup, self.layout, self.lanes)
         agents = [group.agent for group in self.scenario.population.values() if group.serves]
         self.servers = {agent.__name__ for agent in agents if agent}
         """The names of the agents' classes that override `serve`."""
-        reports = [group.report for group in self.scenario.population.values() if group.report]
-        self.watched = {report.judges_by for report in reports if report.judges_by}
-        """The trust models whose reputations a report or a hook reads in every tick."""
+        self.watched = set(self.scenario.reputed)
+        """The trust models whose reputations are read in every tick. A hook may add to them."""
         self.payoffs = np.zeros(network.principals if self.scenario.evolution else 0)
         """What each principal has gained since the last revision."""
         self.changes = False

@@ -8,7 +8,6 @@ from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import GroupMetric, Metric, TurnMetric
 from trustsim.agents.metrics.predictions import Floored, KLDivergence, LogLoss
-from trustsim.agents.metrics.scoring import Scorer
 from trustsim.agents.population.world import ABSENT
 from trustsim.sim import limits
 from trustsim.sim.layout import EDGES, Layout, Tally
@@ -62,9 +61,6 @@ class Sums:
         """(start or end of the tick, group, status): the numbers of places."""
         self.outcomes = np.zeros((groups * groups, self.scenario.outcomes), int)
         """(pair of groups, outcome): the numbers of the tick's meetings."""
-
-    def scorer(self, setup: Setup) -> Scorer:
-        return Scorer(self.metrics, setup.setting)
 
     @property
     def meetings(self) -> int:

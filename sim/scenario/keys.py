@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import InputError, about
 from trustsim.agents.schema import Table
 from trustsim.sim.network_source import NetworkSource
 
@@ -55,10 +55,8 @@ def with_value(table: Any, key: str, value: Any) -> Any:
     >>> with_value({"a": {"b": [1, 2]}}, "a.b.1", 5)
     {'a': {'b': [1, 5]}}
     """
-    try:
+    with about(key):
         return _set(table, key, value)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
 
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,28 +1,26 @@
 """A scenario: everything that defines a simulation, checked before anything runs."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from trustsim.agents.choices.choice import InformedChoice
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import InputError, about
 from trustsim.agents.metrics.metric import GroupMetric, Metric, TurnMetric
 from trustsim.agents.metrics.predictions import DecisionLoss, SquaredError
 from trustsim.agents.plugin import Plugin, Setting
-from trustsim.agents.population.churn import Entrance
 from trustsim.agents.population.evolution import Evolution
-from trustsim.agents.population.identities import Ban, Whitewash
+from trustsim.agents.population.identities import Ban
 from trustsim.agents.population.payoffs import Payoffs
-from trustsim.agents.population.rewiring import Rewire
 from trustsim.agents.population.rule import PopulationRule
 from trustsim.agents.schema import Table, unknown
 from trustsim.agents.trust.model import TrustModel
 from trustsim.sim import limits
 from trustsim.sim.network_source import NetworkSource
 from trustsim.sim.scenario.adaptive import Precision, Replicates, Tuning, flat_keys
+from trustsim.sim.scenario.checks import Surroundings, check_group, check_population, check_rule
 from trustsim.sim.scenario.group import Group
 from trustsim.sim.scenario.keys import flattened, with_values
 from trustsim.sim.scenario.scenario_text import as_html
@@ -106,7 +104,7 @@ class Scenario(Table):
     @cached_property
     def setting(self) -> Setting:
         """What plug-ins are told before any chains are drawn."""
-        with _about("payoff"):
+        with about("payoff"):
             payoffs = self.payoff.by_outcome(self.outcomes) if self.payoff else None
         return Setting(self.outcomes, groups=tuple(self.population), payoffs=payoffs)
 
@@ -128,6 +126,20 @@ class Scenario(Table):
         return [name for name in self.trust if name in named or self.uses_mesa]
 
     @cached_property
+    def informed_choices(self) -> list[InformedChoice]:
+        """The groups' partner choices that read trust."""
+        choices = [group.partner for group in self.population.values()]
+        return [choice for choice in choices if isinstance(choice, InformedChoice)]
+
+    @cached_property
+    def reputed(self) -> set[str]:
+        """The trust models whose reputations a rule, a behaviour or a report reads."""
+        drivers = [item for group in self.population.values() for item in group.drivers().items()]
+        by_rules = {rule.trust for _, _, rule in self.all_rules if rule.reads_reputation}
+        by_groups = {model for key, model in drivers if key in ("behaviour", "report")}
+        return {model for model in by_rules | by_groups if model}
+
+    @cached_property
     def uses_mesa(self) -> bool:
         """Whether it names a user's agent or model, whose code may read and change anything."""
         return bool(self.model or any(group.agent for group in self.population.values()))
@@ -141,14 +153,12 @@ class Scenario(Table):
     def coupled_world(self) -> bool:
         """Whether they do so even without the trust models that only watch."""
         return (
-            bool(self.all_rules)
+            bool(self.all_rules or self.reputed)
             or any(isinstance(metric, GroupMetric) for metric in self.metrics)
             or any(self.trust[name].shares_state() for name in self.drivers)
+            or any(choice.ranking for choice in self.informed_choices)
             or any(
-                group.agent
-                or getattr(group.partner, "ranking", None)
-                or group.drivers().keys() & {"behaviour", "report"}
-                or (self.clock == "tick" and group.behaviour.watches())
+                group.agent or (self.clock == "tick" and group.behaviour.watches())
                 for group in self.population.values()
             )
         )
@@ -200,28 +210,30 @@ class Scenario(Table):
         if self.burn_in >= self.ticks:
             raise InputError(f"burn_in: {self.burn_in} leaves none of the {self.ticks} ticks")
         if self.resolution:
-            with _about("resolution"):
+            with about("resolution"):
                 limits.require("rows of a series", self.ticks / self.resolution, SERIES_ROWS)
-        with _about("population"):
-            self._check_population()
-        setting = self.setting
-        for name, group in self.population.items():
-            self._check_group(name, group, setting._replace(group=name))
+        with about("population"):
+            check_population(self.population)
+        setting, groups = self.setting, self.population.values()
+        may_ban = bool(self.ban or self.rules or any(group.rules for group in groups))
+        around = Surroundings(self.population, self.trust, setting, self.ticks, self.clock, may_ban)
+        for name in self.population:
+            check_group(name, around)
         for key, owner, rule in self.all_rules:
-            with _about(key), rule.blamed():
-                self._check_rule(rule, setting._replace(group=owner or ""))
+            with about(key), rule.blamed():
+                check_rule(key, owner, rule, around)
         for metric in self.metrics:
-            with _about(f"metrics.{metric.kind}"), metric.blamed():
+            with about(f"metrics.{metric.kind}"), metric.blamed():
                 metric.constants(setting)
         if "age" in self.split and all(
             isinstance(m, TurnMetric | GroupMetric) for m in self.metrics
         ):
             raise InputError('split: "age" needs a metric of one meeting, such as "squared_error"')
-        behaviours = [group.behaviour for group in self.population.values()]
+        behaviours = [group.behaviour for group in groups]
         if not any(behaviour.overrides("steer") for behaviour in behaviours):
             setting = setting._replace(chains=behaviours[0].sample)
         for name, model in self.trust.items():
-            with _about(f"trust.{name}"), model.blamed():
+            with about(f"trust.{name}"), model.blamed():
                 model.check(setting)
         if self.tune:
             self._check_tuning()
@@ -234,106 +246,9 @@ class Scenario(Table):
             for setter in (name for name, keys in setters.items() if parameter.key in keys):
                 raise InputError(f"tune.{parameter.key}: {setter} sets this key too. Keep one.")
 
-    def _check_rule(self, rule: PopulationRule, setting: Setting) -> None:
-        rule.constants(setting)
-        if rule.trust is not None and rule.trust not in self.trust:
-            raise unknown("trust model", rule.trust, self.trust)
-        if isinstance(rule, Entrance) and rule.tick > self.ticks:
-            raise InputError(f"the run ends at tick {self.ticks}, before the group would appear")
-        late = any(group.enter > 1 for group in self.population.values())
-        if isinstance(rule, Evolution) and rule is not self.evolution:
-            raise InputError("give this rule as the scenario's `evolution`")
-        if isinstance(rule, Evolution) and rule.mutation and late:
-            raise InputError("`mutation` would bring in a group before the tick of its `enter`")
-        may_ban = self.ban or self.rules or any(group.rules for group in self.population.values())
-        if isinstance(rule, Whitewash) and rule.banned and not may_ban:
-            raise InputError("`banned` needs a [ban]")
-        if isinstance(rule, Rewire) and not self.population[setting.group].holds(rule.trust):
-            raise InputError(f"the group does not hold {rule.trust!r}")
-        if rule.trust and rule.reads_reputation:
-            self._require_reputations(rule.trust)
-
-    def _require_reputations(self, model: str) -> None:
-        held = any(group.holds(model) for group in self.population.values())
-        if not held and self.trust[model].evidence == "private":
-            raise InputError(f"no group holds {model!r}, so nobody has a reputation by it")
-
-    def _check_reciprocity(self, group: Group) -> None:
-        if self.clock == "tick":
-            raise InputError(
-                'it serves each rater in its own way, which needs `clock = "interaction"`'
-            )
-        if not (model := group.drivers().get("behaviour")):
-            raise InputError("to judge its raters, it needs a parameter `trust` that names a model")
-        if not group.holds(model):
-            raise InputError(f"the group does not hold {model!r}")
-
-    def _check_population(self) -> None:
-        for name in self.population.keys() & {"all", "all (common)"}:
-            raise InputError(
-                f"the results use {name!r} for everybody, so give that group another name"
-            )
-        rest = [name for name, group in self.population.items() if not group.sized_by]
-        if len(rest) > 1:
-            raise InputError(f"only one group may leave out its share, but {rest} all do")
-        shares = [group.share for group in self.population.values()]
-        total = sum(filter(None, shares))
-        if total > 1 + 1e-9 or (None not in shares and total < 1 - 1e-9):
-            raise InputError(
-                f"the shares sum to {total:.10g}, not 1. One group may leave its share out, "
-                "and then takes the rest."
-            )
-
-    def _check_group(self, name: str, group: Group, setting: Setting) -> None:
-        outcomes = group.behaviour.sample.emission.shape[-1]
-        if outcomes != self.outcomes:
-            raise InputError(
-                f"population.{name}.behaviour: it has {outcomes} outcomes, and the first group's "
-                f"has {self.outcomes}. All must have the same."
-            )
-        named = [(f"{key}.trust", model) for key, model in group.drivers().items()]
-        for key, wanted in named + [("trust", model) for model in group.trust or ()]:
-            if wanted not in self.trust:
-                with _about(f"population.{name}.{key}"):
-                    raise unknown("trust model", wanted, self.trust)
-        for key, plugin in {"partner": group.partner, "report": group.report}.items():
-            if plugin:
-                with _about(f"population.{name}.{key}"), plugin.blamed():
-                    plugin.constants(setting)
-        public = [key for key, model in self.trust.items() if model.evidence == "public"]
-        if public and group.report and group.report.overrides("distort"):
-            raise InputError(
-                f"population.{name}.report: {group.report.kind!r} changes whole opinions, and the "
-                f"public record {public[0]!r} takes single ratings. For a record of opinions, give "
-                'the model `witnesses` with `among = "raters"`.'
-            )
-        if group.behaviour.reads_rater:
-            with _about(f"population.{name}.behaviour"):
-                self._check_reciprocity(group)
-        if group.report and group.report.judges_by:
-            with _about(f"population.{name}.report"):
-                self._require_reputations(group.report.judges_by)
-        if isinstance(choice := group.partner, InformedChoice):
-            model = self.trust[choice.trust]
-            with _about(f"population.{name}.partner"):
-                if not group.holds(choice.trust):
-                    raise InputError(f"the group does not hold {choice.trust!r}")
-                if choice.reads_counts or choice.ranking:
-                    model.require_counts("this choice")
-                if choice.ranking and (choice.reads_counts or model.evidence == "public"):
-                    raise InputError("a ranking is made from private counts, and gives no counts")
-
 
 def _compiled(value: Any) -> bool:
     if isinstance(value, Table):
         return (not isinstance(value, Plugin) or value.compiled) and _compiled(value.settings())
     parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return all(map(_compiled, parts))
-
-
-@contextmanager
-def _about(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from error

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import InputError, about
 from trustsim.sim.scenario import Scenario
 from trustsim.sim.scenario.keys import with_values
 from trustsim.sim.scenario.scenario_text import write_table
@@ -34,13 +34,12 @@ _OTHER_FILE = (
 def read(path: str | Path, values: Mapping[str, Any] | None = None) -> Scenario:
     """The scenario in a file, with some dotted keys set anew before it is checked."""
     path = Path(path)
-    try:
-        table = with_values(_parse(_text(path), path.suffix.lower()), values or {})
-        return Scenario.parse(_anchored(table, path.parent))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except RecursionError:
-        raise InputError(f"{path}: its lists or tables are nested too deeply") from None
+    with about(path):
+        try:
+            table = with_values(_parse(_text(path), path.suffix.lower()), values or {})
+            return Scenario.parse(_anchored(table, path.parent))
+        except RecursionError:
+            raise InputError("its lists or tables are nested too deeply") from None
 
 
 def to_toml(scenario: Scenario) -> str:

@@ -296,6 +296,7 @@ def test_a_rule_that_moves_an_edge_must_say_so_for_the_graph_to_follow(uncompile
         ({"ban": {"trust": "m", "below": 0.5}, "population.a.trust": []}, "no group holds 'm'"),
         ({"population.a.churn": {"leave": {"uniform": [0, 2]}}}, "a number from 0 to 1, not 2"),
         ({"population.a.churn": {"leave": 1.5}}, "churn.leave"),
+        ({"population.a.churn": {"leave": 0.1, "trust": "m"}}, "takes no `trust`"),
         ({"population.a.enter": 2000}, "before the group would appear"),
         ({"population.a.whitewash": {"banned": True}}, r"needs a \[ban\]"),
         ({"population.a.rewire": {"trust": "m", "below": 0.5, "among": ["b"]}}, "unknown group"),

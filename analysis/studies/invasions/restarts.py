@@ -23,15 +23,14 @@ LONGEST_WAIT = 1000
 
 def restart_period(scenario: Scenario) -> int:
     """Multiples of so many ticks are like tick 0. It is `NEVER` if no later tick is."""
-    groups = scenario.population.values()
     if (
         scenario.uses_mesa
         or scenario.network.random
         or any(model.pools() or model.witnesses for model in scenario.trust.values())
-        or any(getattr(group.partner, "ranking", None) for group in groups)
+        or any(choice.ranking for choice in scenario.informed_choices)
     ):
         return NEVER
-    periods = [_of_behaviour(group.behaviour) for group in groups]
+    periods = [_of_behaviour(group.behaviour) for group in scenario.population.values()]
     period = math.lcm(*periods, *(_of_rule(rule) for _, _, rule in scenario.all_rules))
     return period if period <= LONGEST_WAIT else NEVER
 

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from trustsim.agents.compiler.kernels import Function, Kernel, kernel
+from trustsim.agents.compiler.kernels import Function, Kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.metrics.metric import Turn
 from trustsim.agents.population.world import ACTIVE
 from trustsim.sim.engine.chains import ends_of
-from trustsim.sim.engine.lists import Lists, listed
+from trustsim.sim.engine.lists import Lists, listed, look_up
 from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.stages.choosing import can_meet
 from trustsim.sim.engine.state import Edges, State
@@ -32,7 +32,7 @@ def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
             evidence = list(state.evidence.values())[index]
             trust = np.zeros(len(truth)) if evidence.public else evidence.trust
             if evidence.public:
-                yield Stage(_by_edge, edges.partners, evidence.trust, trust)
+                yield Stage(look_up, edges.partners, evidence.trust, trust)
         yield Stage(
             metric.bind(_assessing, "assess", changes=state.changes),
             workspace.sealed(metric, metric.records(state.setup.setting)),
@@ -62,12 +62,6 @@ def _looking(ticking: bool) -> Function:
                 truth[meeting.edge] = means[meeting.profile, meeting.truth % states]
 
     return loop
-
-
-@kernel
-def _by_edge(now: Now, partners: Array, by_partner: Array, by_edge: Array) -> None:
-    for edge in range(len(partners)):
-        by_edge[edge] = by_partner[partners[edge]]
 
 
 @cache

@@ -50,9 +50,10 @@ def rules(state: State, workspace: Workspace) -> Iterator[Stage]:
     """A stage for each of the scenario's rules."""
     setup, groups = state.setup, list(state.scenario.population)
     everybody = np.arange(len(state.nodes.groups), dtype=np.uint32)
-    for name in {rule.trust: 0 for _, _, rule in state.scenario.all_rules if rule.reads_reputation}:
-        if name and not state.evidence[name].public:
-            counting = state.nodes.groups, state.holds(name), state.evidence[name].ratings
+    judged_by = {rule.trust for _, _, rule in state.scenario.all_rules if rule.reads_reputation}
+    for name, evidence in state.evidence.items():
+        if name in judged_by and not evidence.public:
+            counting = state.nodes.groups, state.holds(name), evidence.ratings
             yield Stage(_count_ratings, workspace.meetings, *counting)
     for key, group, rule in state.scenario.all_rules:
         parameters = rule.records(setup.setting._replace(group=group or ""))

@@ -34,7 +34,9 @@ def of_model(state: State, trusting: Trusting, affected: Affected) -> Iterator[S
         yield Stage(_zero_nodes, edits, evidence.ratings.view(np.uint64))
     if hearsay := evidence.hearsay:
         channels, voided = hearsay.channels, (edits, links.raters, affected.kinds)
-        yield Stage(_forget_witnesses, edits, channels.witnesses, hearsay.records, hearsay.blank)
+        if hearsay.rule.overrides("start"):
+            records = hearsay.records, hearsay.blank
+            yield Stage(_forget_witnesses, edits, channels.witnesses, *records)
         yield Stage(_forget_reports, *voided, hearsay.arrays)
         if hearsay.rule.loss:
             losses = state.setup.key("loss in catching up"), hearsay.rule.loss

@@ -12,6 +12,7 @@ from trustsim.agents.population.world import NOWHERE
 from trustsim.agents.randomness import bits_at, pick, position
 from trustsim.sim.engine.chains import as_move
 from trustsim.sim.engine.evidence import Evidence
+from trustsim.sim.engine.lists import look_up
 from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.state import Edges, Nodes, State
 from trustsim.sim.engine.workspace import Members, Workspace, members_of
@@ -46,17 +47,11 @@ def _trust_in_raters(state: State, evidence: Evidence, group: int, in_raters: Ar
     """For each edge to a member of the group, notes that member's trust in the edge's rater."""
     raters, partners = state.setup.network.raters, state.edges.partners
     if evidence.public:
-        return Stage(_read_records, raters, evidence.trust, in_raters)
+        return Stage(look_up, raters, evidence.trust, in_raters)
     size = np.int64(len(state.nodes.groups))
     reverse = np.searchsorted((size * raters + partners)[:-1], size * partners + raters)
     graph = state.edges, raters, state.nodes.groups
     return Stage(_read_reverse_edges, group, graph, reverse, evidence.trust, in_raters)
-
-
-@kernel
-def _read_records(now: Now, raters: Array, trust: Array, in_raters: Array) -> None:
-    for edge in range(len(raters)):
-        in_raters[edge] = trust[raters[edge]]
 
 
 @kernel

@@ -16,8 +16,7 @@ from trustsim.sim.engine.state import State
 
 
 def stages(state: State) -> Iterator[Stage]:
-    choices = [group.partner for group in state.scenario.population.values()]
-    ranked = {_name(c): c for c in choices if isinstance(c, InformedChoice) and c.ranking}
+    ranked = {_name(choice): choice for choice in state.scenario.informed_choices if choice.ranking}
     for choice in ranked.values():
         yield from _Poll(state, choice).stages()
 

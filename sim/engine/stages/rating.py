@@ -10,7 +10,7 @@ from trustsim.agents.compiler.kernels import Function, Kernel, kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.metrics.scoring import Scorer
 from trustsim.agents.randomness import position, uniform_at
-from trustsim.agents.trust.ledger import LedgerArrays, ignore
+from trustsim.agents.trust.ledger import Ledger, LedgerArrays, ignore
 from trustsim.agents.trust.steps import is_distribution, note
 from trustsim.sim.engine import splits
 from trustsim.sim.engine.evidence import Evidence
@@ -27,31 +27,32 @@ MANY = 2**12
 
 
 def stages(state: State, workspace: Workspace, recording: Recording) -> Iterator[Stage]:
-    scorer = state.sums.scorer(state.setup)
+    scorer = Scorer(state.sums.metrics, state.setup.setting)
     workspace.seals += scorer.seals
     if any(map(_shuffles, state.evidence.values())):
         yield Stage(_shuffle, state.setup.key("order"), workspace.chosen, workspace.shuffled)
     for index, evidence in enumerate(state.evidence.values()):
-        workspace.seals.append(evidence.ledger.seal)
-        # A row that only its rater writes to can learn as soon as it has predicted.
-        shared = evidence.public or evidence.model.pools()
+        ledger, source = evidence.ledger, evidence.rows
+        workspace.seals.append(ledger.seal)
         order = workspace.shuffled.items[0] if _shuffles(evidence) else np.zeros(0, np.uint32)
-        source, learns = evidence.rows, not (shared or evidence.ledger.listed)
-        if evidence.ledger.listed:
+        if ledger.listed:  # It predicts and learns in stages of its own, and is only scored here.
             consulted, source = consulting.on_meetings(state, workspace, evidence, order)
             yield from consulted
+        # A row that only its rater writes to can learn as soon as it has predicted.
+        shared = evidence.public or evidence.model.pools()
+        learns = not (shared or ledger.listed)
         yield _prediction(state, workspace, recording, scorer, index, source, learns)
-        ledgers = [evidence.ledger] if shared and not evidence.ledger.listed else []
-        ledgers += [evidence.told] if evidence.told is not evidence.ledger else []
-        for ledger in ledgers:
-            as_told = evidence.public or ledger is not evidence.ledger
-            yield Stage(
-                Kernel(_learning(ledger.learn, evidence.public, as_told), ledger.compiled),
-                ledger.arrays,
-                workspace.meetings,
-                order,
-                culprit=ledger.suspects(),
-            )
+        if shared and not ledger.listed:
+            yield _lesson(ledger, workspace, order, evidence.public, as_told=evidence.public)
+        if evidence.told is not ledger:
+            yield _lesson(evidence.told, workspace, order, evidence.public, as_told=True)
+
+
+def _lesson(
+    ledger: Ledger, workspace: Workspace, order: Array, public: bool, as_told: bool
+) -> Stage:
+    loop = Kernel(_learning(ledger.learn, public, as_told), ledger.compiled)
+    return Stage(loop, ledger.arrays, workspace.meetings, order, culprit=ledger.suspects())
 
 
 def _shuffles(evidence: Evidence) -> bool:

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from trustsim.agents.choices.choice import InformedChoice
 from trustsim.agents.compiler.arguments import reads
 from trustsim.agents.compiler.intrinsics import prefetch, scratch
 from trustsim.agents.compiler.kernels import Function, Kernel, kernel
@@ -28,18 +27,12 @@ class Trusting:
 
     def __init__(self, state: State, evidence: Evidence) -> None:
         self.state, self.evidence, name = state, evidence, evidence.name
-        rule, groups = evidence.model.witnesses, state.scenario.population.values()
+        rule, choices = evidence.model.witnesses, state.scenario.informed_choices
         self.exchange = Exchange(state, evidence, rule) if rule else None
-        rules = [rule for _, _, rule in state.scenario.all_rules if rule.trust == name]
-        choices = [group.partner for group in groups if isinstance(group.partner, InformedChoice)]
-        self.keeps_reputations = (
-            name in state.watched
-            or any(rule.reads_reputation for rule in rules)
-            or any(getattr(group.behaviour, "trust", None) == name for group in groups)
-        )
+        self.keeps_reputations = name in state.watched
         self.keeps_trust = (
             self.keeps_reputations
-            or bool(rules)
+            or any(rule.trust == name for _, _, rule in state.scenario.all_rules)
             or any(choice.trust == name and not choice.ranking for choice in choices)
             or any(metric.reads_trust for metric in state.sums.turn_metrics)
         )
