@@ -49,7 +49,7 @@ def replay(
     rater
         The column of who rated.
     time
-        The column of times. Without one, the rows are in order.
+        The column of times, or two as in date+clock. Without one, the rows are in order.
     good
         A rating that counts as a success. Repeat it for more.
     good_above

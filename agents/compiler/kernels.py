@@ -7,12 +7,10 @@ Numba's own cache notices neither an edit to a called function nor a damaged fil
 private copy of the loop, and keep it under the hash of its code and of the arguments' types.
 """
 
-import gc
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -28,6 +26,7 @@ from trustsim.agents.compiler.pointers import from_words
 from trustsim.agents.compiler.records import with_attributes
 from trustsim.agents.compiler.signatures import type_of
 from trustsim.agents.errors import InputError
+from trustsim.agents.garbage import uncollected
 
 Function = Callable[..., Any]
 Template = Callable[..., Function]
@@ -89,7 +88,7 @@ class Kernel:
             quietly = warnings.catch_warnings(
                 action="ignore", category=NumbaExperimentalFeatureWarning
             )
-            with quietly, _uncollected():
+            with quietly, uncollected():
                 code = pipelines.whole(copy, kinds, from_python=not by_address)
         except (KeyError, NumbaError, UnsupportedBytecodeError) as error:
             if not self.py_func.__closure__:  # It holds no plug-in.
@@ -101,18 +100,6 @@ class Kernel:
 
 
 kernel = Kernel
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Compiling makes millions of objects, which are far quicker to collect once, at the end."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _entry(loop: Function, kind: Any) -> Function:

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from trustsim.agents.errors import InputError
+from trustsim.agents.garbage import uncollected
 from trustsim.agents.schema import unknown
 from trustsim.sim.network import Network, Reading
 from trustsim.sim.readers import json_tables
@@ -58,7 +59,7 @@ def read_graph(
     **options: Any,
 ) -> Network:
     """`options` are `ignore_case`, and an edge list's `source`, `target` and `weight`."""
-    with reading(path):
+    with reading(path), uncollected():
         if format not in (None, *FORMATS):
             raise unknown("format", str(format), FORMATS)
         files = data_files(path, encoding)

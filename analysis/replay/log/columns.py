@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trustsim.agents.errors import InputError
+from trustsim.analysis.replay.log.times import CLOCK, MIDNIGHT
 from trustsim.sim.readers.columns import is_value
 from trustsim.sim.readers.tables import DataTable
 from trustsim.sim.readers.vocabulary import NONE, Key, Vocabulary, id_names, plain, plain_field
@@ -51,6 +52,7 @@ _SUBJECTS = id_names("site url endpoint shop store node agent peer machine devic
 _MEASURE_NAME = re.compile(
     r".*(ms|time|latency|duration|seconds|count|size|bytes|code|price|amount|quantity|weight)s?"
 )
+_LENGTH_NAME = re.compile("duration|elapsed|length|took")
 _COUNTS = ("count", "counts", "n", "freq", "frequency")
 _FEW_COLUMNS = 3
 
@@ -64,7 +66,13 @@ def vocabulary(given: Iterable[Key]) -> Vocabulary:
 
 
 def find_columns(table: DataTable, given: Mapping[str, Key]) -> dict[str, int]:
-    """The index of each role's column, from what the user gave and from the header."""
+    """The index of each role's column, from what the user gave and from the header.
+
+    A time in two columns, which is given as "DATE+CLOCK", has the further role "clock".
+    """
+    date, plus, clock = str(given["time"]).partition("+")
+    if plus and given["time"] not in (table.names or ()):
+        given = {**given, "time": date, "clock": clock}
     found = {
         role: table.position(role, key) for role, key in given.items() if key not in (None, NONE)
     }
@@ -72,6 +80,10 @@ def find_columns(table: DataTable, given: Mapping[str, Key]) -> dict[str, int]:
         raise InputError(f"one column is given for two of {', '.join(found)}")
     for role in (role for role, key in given.items() if key is None):
         candidates = _candidates(table, role, _free(table, found))
+        if role == "time" and len(candidates) == 2:
+            for day, hour in candidates, candidates[::-1]:
+                if _is_day(table, day) and _is_clock(table, hour):
+                    candidates, found["clock"] = [day], hour
         if len(candidates) > 1:
             raise InputError(
                 f"{' and '.join(map(table.title, candidates))} could each be the {role}. "
@@ -113,13 +125,8 @@ def ask_about_other_columns(
             f"{counts[0]} may say how many ratings a row stands for, but each row is read as one. "
             f"Give each rating a row, or if it has one, give --rating {found['rating'] + 1}"
         )
-    missing = _missing_parts(table, found["time"]) if "time" in found else []
-    if given["time"] is None and (parts := [spare[name] for name in missing if name in spare]):
-        raise InputError(
-            f"{table.title(found['time'])} may be only part of the time, beside "
-            f"{' and '.join(parts)}. Join them in one column, or if it orders the rows alone, "
-            f"give --time {found['time'] + 1}"
-        )
+    if given["time"] is None and "time" in found and "clock" not in found:
+        _ask_about_parts(table, found["time"], free)
     for role in reversed(unsettled):
         if role == "time":
             suspects, without = [i for i in free if _could_be_time(table, i)], NONE
@@ -154,11 +161,33 @@ def _is_date(table: DataTable, column: int) -> bool:
     return column in table.dates or bool(_DATE.match(table.sample(column)[0]))
 
 
-def _missing_parts(table: DataTable, time: int) -> list[str]:
-    """The names of columns that would complete this time."""
-    if _is_date(table, time):
-        return [] if any(re.search(r":\d\d", cell) for cell in table.sample(time)) else ["hour"]
-    return ["year", "month", "week", "hour"] if plain(table.title(time)) == "day" else []
+def _is_day(table: DataTable, column: int) -> bool:
+    """Whether a column holds dates with no time of day. A typed date shows midnight."""
+    timed = (re.search(r":\d\d", re.sub(MIDNIGHT, "", cell)) for cell in table.sample(column))
+    return _is_date(table, column) and not any(timed)
+
+
+def _is_clock(table: DataTable, column: int) -> bool:
+    cells = list(filter(None, table.sample(column)))
+    return 2 * sum(bool(re.match(CLOCK, cell)) for cell in cells) > len(cells)
+
+
+def _ask_about_parts(table: DataTable, time: int, free: list[int]) -> None:
+    """Stop if other columns would complete this time."""
+    names, parts, fix = {i: plain(table.title(i)) for i in free}, [], "Join them in one column"
+    if _is_day(table, time):
+        clocks = (i for i in free if _is_clock(table, i) and not _LENGTH_NAME.search(names[i]))
+        parts = [*clocks, *(i for i in free if names[i] == "hour")]
+        if parts and "minute" not in names.values():
+            fix = f"Give --time {time + 1}+{parts[0] + 1} to join them"
+    elif plain(table.title(time)) == "day" and not _is_date(table, time):
+        parts = [i for i in free if names[i] in ("year", "month", "week", "hour")]
+    if parts:
+        raise InputError(
+            f"{table.title(time)} may be only part of the time, beside "
+            f"{' and '.join(map(table.title, parts))}. {fix}, or if it orders the rows alone, "
+            f"give --time {time + 1}"
+        )
 
 
 def _could_be_time(table: DataTable, column: int) -> bool:

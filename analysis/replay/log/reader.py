@@ -101,9 +101,10 @@ def read_log(
     Columns go by name or by position from 1. Those with usual names are found unasked, unless given
     as "none". A success is a rating in `good` (one value or several) or above `good_above`;
     `graded` makes each distinct number an outcome instead. Rows whose rating is in `leave_out` are
-    only counted. `time_format` is as for `strptime`. `ignore_case` says whether ids that differ
-    only in letter case are the same. In a folder, a zip archive or a list of files, each file is
-    about one ratee unless they have a column for it. `context` names further columns to keep.
+    only counted. `time` may join two columns, as in "date+clock", and `time_format` is as for
+    `strptime`. `ignore_case` says whether ids that differ only in letter case are the same. In a
+    folder, a zip archive or a list of files, each file is about one ratee unless they have a column
+    for it. `context` names further columns to keep.
 
     >>> import pandas as pd
     >>> log = read_log(pd.DataFrame({"seller": ["b", "a", "b"], "stars": [5, 2, 4]}), good_above=3)

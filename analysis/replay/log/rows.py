@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from trustsim.agents.errors import InputError
 from trustsim.analysis.replay.log.columns import ask_about_other_columns, find_columns
 from trustsim.analysis.replay.log.ratings import rows_to_leave_out
+from trustsim.analysis.replay.log.times import with_clock
 from trustsim.sim.readers.columns import NUMBER, Column
 from trustsim.sim.readers.data_files import DataFile
 from trustsim.sim.readers.tables import DataTable, is_empty
@@ -60,6 +61,8 @@ class LogRows:
         table = table.without(unwanted)
         ask_about_other_columns(table, found | further, given, FILE if name else NONE)
         columns = dict(zip(found, table.read([*found.values()]), strict=True))
+        if "clock" in columns:
+            columns["time"] = with_clock(columns["time"], columns.pop("clock"))
         columns |= {role: table.column(position) for role, position in further.items()}
         if name and "ratee" not in columns and self.given["ratee"] != NONE:
             names = pa.chunked_array([pa.repeat(name, len(table))])

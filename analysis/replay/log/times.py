@@ -14,6 +14,9 @@ from pandas.tseries.api import guess_datetime_format
 from trustsim.agents.errors import InputError
 from trustsim.sim.readers.columns import NUMBER, Column, cast
 
+CLOCK = r"(?i)^\d\d?:\d\d(:\d\d(\.\d+)?)? ?([AP]M|Z|[-+]\d\d(:?\d\d)?)?$"
+"""A time of day, with no date."""
+MIDNIGHT = r"[T ]00:00(:00)?(\.0+)?$"
 _ZONE = r":\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?)$"
 _FIX = "Give its form with --time-format, such as '%d/%m/%Y %H:%M'"
 _CLOCK_FIRST = r"(?i)^(\d\d?:\d\d[\d:.]*(?: ?[AP]M)?)[ ,]+(?:on )?(.*\d{4}.*)$"
@@ -58,6 +61,16 @@ def read_times(column: Column, time_format: str | None) -> tuple[NDArray[Any], s
     return dates.view(np.int64)[codes], np.datetime_data(dates.dtype)[0]
 
 
+def with_clock(date: Column, clock: Column) -> Column:
+    """One column of text, from dates and their times of day, which may be whole hours."""
+    days = pc.replace_substring_regex(date.cells.cast(pa.string()), MIDNIGHT, "")
+    times = pc.replace_substring_regex(clock.cells.cast(pa.string()), r"^(\d\d?)$", r"\1:00")
+    clock.refuse(pc.invert(pc.match_substring_regex(times, CLOCK)), "is not a time of day")
+    date.refuse(pc.match_substring(days, ":"), f"has a time of day of its own, beside {clock.name}")
+    cells = pc.binary_join_element_wise(days, times, " ")
+    return Column(f"{date.name}+{clock.name}", cells, date.place)
+
+
 def _slip(form: str) -> str | None:
     return next((why for slip, why in _SLIPS.items() if re.search(slip, form)), None)
 
@@ -99,7 +112,10 @@ def _spelled(values: Column, time_format: str | None) -> NDArray[np.datetime64]:
     elif re.fullmatch(r"(%[dmyYHMS])+", time_format):  # A number has lost its leading zero.
         cells = pc.utf8_lpad(cells, len(time_format) + 2 * time_format.count("%Y"), "0")
     text = cells.to_pandas()
-    readings = [_parsed(text, form) for form in ([time_format] if time_format else _forms(text[0]))]
+    forms = [time_format] if time_format else _forms(text[0])
+    # Parsing is slow, so a form goes no further once its first rows fail and another's do not.
+    forms = [form for form in forms if not np.isnat(_parsed(text[:1000], form)).any()] or forms
+    readings = [_parsed(text, form) for form in forms]
     if not readings:
         raise values.fault(0, f"is not a number or a date in a known form. {_FIX}")
     whole = [dates for dates in readings if not np.isnat(dates).any()]

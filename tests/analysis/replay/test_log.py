@@ -141,6 +141,37 @@ def test_times_keep_every_digit_and_follow_a_given_form(read):
     assert minutes(read("rating,time\n1,9999-12-31\n")) == ["9999-12-31T00:00"]
 
 
+@pytest.mark.parametrize(
+    ("header", "times", "options"),
+    [
+        ("date,time", "2024-01-15,10:00 2024-02-03,21:30 2024-01-02,0:00", {}),
+        ("Time,Date", "10:00:00,15.01.2024 21:30:00,03.02.2024 00:00:00,02.01.2024", {}),
+        ("date,time", "1/15/2024,10:00AM 2/3/2024,9:30PM 1/2/2024,12:00AM", {}),
+        ("date,time", "2024-01-15,11:00+01:00 2024-02-03,21:30Z 2024-01-01,19:00-05:00", {}),
+        ("on,at", "20240115,10:00 20240203,21:30 20240102,0", {"time": "on+at"}),
+        (
+            "on,at",
+            "15/01/24,10:00 03/02/24,21:30 02/01/24,00:00",
+            {"time": "1+2", "time_format": "%d/%m/%y %H:%M"},
+        ),
+    ],
+)
+def test_a_date_and_a_clock_in_two_columns_are_one_time(read, header, times, options):
+    log = read(f"{header},ok\n" + "".join(f"{row},1\n" for row in times.split()), **options)
+    assert minutes(log) == TIMES
+
+
+def test_typed_dates_and_clocks_are_joined_too(tmp_path):
+    times = pd.to_datetime(TIMES)
+    for days in times.date, times.normalize():
+        frame = pd.DataFrame({"date": days, "time": times.time, "ok": 1})
+        frame.to_parquet(tmp_path / "log.parquet")
+        frame.to_excel(tmp_path / "log.xlsx")
+        for source in frame, *tmp_path.iterdir():
+            log = read_log(source)
+            assert (minutes(log), log.columns["time"]) == (TIMES, "date+time")
+
+
 def test_a_clock_before_the_date_is_not_taken_for_its_month(read):
     log = read("time,outcome\n10:20 AM 10/26/2020,1\n12:00 AM 04/02/2024,1\n")
     assert minutes(log) == ["2020-10-26T10:20", "2024-04-02T00:00"]
@@ -194,6 +225,11 @@ def test_typed_dates_and_date_indices_are_times_whatever_their_names(tmp_path):
         ("rating,date\n1,12.2023\n0,01.2024\n", {}, "may be a date.*'%m.%Y'"),
         ("seller,month,day,ok\na,1,31,1\na,2,1,0\n", {}, "part of the time, beside month"),
         ("seller,date,hour,ok\na,2024-01-02,9,1\n", {}, "part of the time, beside hour"),
+        ("date,sent,ok\n2024-01-02,9:30,1\n", {}, r"beside sent. Give --time 1\+2"),
+        ("date,time,ok\n2024-01-02,9:30,1\n2024-01-02,noon,1\n2024-01-02,9:31,1\n", {}, "line 3"),
+        ("date,time,ok\n2024-01-02,25:30,1\n", {}, "line 2"),
+        ("a,b,ok\n2024-01-02 08:00,9:30,1\n", {"time": "a+b"}, "time of day of its own"),
+        ("a,b,ok\n45000,9:30,1\n", {"time": "a+b"}, "line 2"),
         ("seller,rating,count\na,1,90\na,0,10\n", {}, "count may say how many"),
         ("rating,round\n1,1\n", {}, "round could be the time"),
         ("outcome\n" + "0\n" * 10 + "1\n" * 10, {}, "sorted by their ratings"),
@@ -222,7 +258,7 @@ def test_typed_dates_and_date_indices_are_times_whatever_their_names(tmp_path):
         ("6,2,1,1289241911\n", {"rating": 0}, "no column '0'"),
         ("user,film,rating\n1,2,1\n", {}, "--ratee"),
         ("rating,seen\n1,2024-01-01\n", {}, "--time"),
-        ("rating,date,time\n1,2024-01-01,10:00\n", {}, "date and time could each be"),
+        ("rating,date,time\n1,2024-01-01,10\n", {}, "date and time could each be"),
         ("ratee,rating\nab,1\na\u200bb,1\n", {}, "differ only in letter case or form"),
         ("ratee,rating\na,1\n\n,1\n", {}, "line 4: ratee is empty"),
         ("ratee,rating,text\na,1,x\n,,y\n", {}, "line 3: .* is empty"),

@@ -155,6 +155,15 @@ def test_gml_may_repeat_edges_and_labels(read):
     assert network.attributes["side"].tolist() == [0, 1, None]
 
 
+def test_gml_keeps_the_attributes_that_networkx_writes(read):
+    graph = nx.path_graph(2)
+    given = {"one": [1], "two": [1, 2.5], "deep": {"x": {"y": 'é&"'}}, "link": "a&copy=1"}
+    graph.nodes[0].update(given, low=-float("inf"))
+    network = read("\n".join(nx.generate_gml(graph)), "a.gml")
+    assert {name: network.attributes[name][0] for name in given} == given
+    assert network.attributes["low"][0] == -float("inf")
+
+
 def test_graphml_defaults_apply(read):
     network = read(GRAPHML, "a.graphml")
     assert (edges(network), network.repeated_edges) == ({(1, 2)}, 1)
@@ -303,6 +312,12 @@ def test_the_format_that_a_refusal_names_reads_the_file(read, text, form, pairs)
         ("a.graphml", graphml(f"{AB}/></graph><graph>{BC}/>"), "holds 2 graphs"),
         ("a.graphml", graphml("<hyperedge/>"), "hyperedges"),
         ("a.graphml", graphml('<node id="a"/><node id="a"/>'), "two nodes have the id 'a'"),
+        ("a.gml", "graph [ node [ id 1 ] ] graph [ ]", "holds 2 graphs"),
+        ("a.gml", "graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", "ends at 2"),
+        ("a.gml", "graph [ node [ id 1 ]\nnode [ id 2 size 0,5 ] ]", "line 2: ',5"),
+        ("a.gml", "graph [ node [ id 1 label Ann van Lee ] ]", "line 1: 'van Lee'"),
+        ("a.gml", "graph [ node [ id 1 id 2 ] ]", "not one id"),
+        ("a.gml", "graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 ]", "cut short"),
         ("a.xml", '<graph directed="1"><node id="1"/></graph>', "XGMML"),
         ("a.csv", "Source,Target,Type\na,b,Orienté\n", "may be a direction"),
         ("a.csv", "Id,Label\n1,Ann\n2,Bob\n", "table of nodes"),
