@@ -41,10 +41,8 @@ def into_script(route: tuple, call: Call) -> None:
 @cache
 def receiving(predict: Function, fit: Function, update: Function, in_context: bool) -> Function:
     def receive(call: Call, ledger: tuple, contexts: Array, answer: Array) -> None:
-        (kind, index, row, profile, moves, outcome), (parameters, rows, principals, notes) = (
-            call,
-            ledger,
-        )
+        kind, index, row, profile, moves, outcome = call
+        parameters, rows, principals, notes = ledger
         own, p = parameters[profile if len(parameters) > 1 else 0], scratch(answer[0].p)
         if in_context:
             given = contexts[index]

@@ -7,7 +7,7 @@ import numpy as np
 from trustsim.agents.compiler.intrinsics import add_multiple, scratch
 from trustsim.agents.compiler.records import Array, Record, pack
 from trustsim.agents.plugin import Setting
-from trustsim.agents.trust import signals
+from trustsim.agents.trust import signals, tallies
 from trustsim.agents.trust.adaptive import reweigh
 from trustsim.agents.trust.context import ANYBODY, Context, ContextModel
 from trustsim.agents.trust.learned import HMMLearned, predict_pooled, update_pooled
@@ -42,7 +42,8 @@ class Contextual(ContextModel):
         used = np.repeat([float(kind not in self.without) for kind in sizes], list(sizes.values()))
         return {
             "chain": HMMLearned(pooled=True).records(setting)[0],
-            "log": pack(signals.log_fields(columns))[0],
+            "log": pack(tallies.log_fields(columns))[0],
+            "typical": np.zeros(signals.COLUMNS),
             "narrow": new_regression(sizes["record"]),
             "wide": new_regression(len(used)),
             "used": used,
@@ -55,7 +56,7 @@ class Contextual(ContextModel):
         return HMMLearned(pooled=True).start(setting)
 
     def start_principal(self, setting: Setting) -> dict[str, Any]:
-        return signals.principal_fields()
+        return tallies.principal_fields()
 
     def start_notes(self, setting: Setting) -> dict[str, Any]:
         count = signals.COLUMNS + 2 * len(self.columns or ())
@@ -66,7 +67,7 @@ class Contextual(ContextModel):
     ) -> None:
         q, tilted, x = scratch(self.space), scratch(self.space), scratch(self.used)
         predict_pooled(self.chain, row, moves, q)
-        signals.gather(self.log, context, moments(q)[0], x)
+        signals.gather(self.log, self.typical, context, moments(q)[0], x)
         for each in range(len(x)):
             x[each] = context.notes.signals[each] = x[each] * self.used[each]
         for each in range(len(q)):
@@ -86,15 +87,15 @@ class Contextual(ContextModel):
         reweigh(self, chances)
         if context.rater.id != ANYBODY:
             share = 1 / min(self.ratings, TYPICAL_OVER)
-            for each in range(len(self.log.typical)):
-                self.log.typical[each] += share * (x[each] - self.log.typical[each])
+            for each in range(len(self.typical)):
+                self.typical[each] += share * (x[each] - self.typical[each])
 
     def update(  # type: ignore[override]
         self: Record, row: Record, moves: int, outcome: int, context: Context
     ) -> None:
         q = scratch(self.space)
         predict_pooled(self.chain, row, moves, q)
-        signals.remember(self.log, context, outcome / (len(q) - 1), moments(q)[0])
+        tallies.remember(self.log, context, outcome / (len(q) - 1), moments(q)[0])
         update_pooled(self.chain, row, moves, outcome)
 
     def review(self: Record, row: Record, moves: int, outcome: int) -> None:

@@ -62,10 +62,11 @@ def moments(p: Array) -> tuple[float, float]:
 def learn(regression: Record, x: Array, q: Array, outcome: int, p: Array) -> float:
     """Take the Laplace step, and return the chance that the outcome had. ``p`` is working space."""
     direction, signals, spread = scratch(regression.room), len(regression.weights), 0.0
+    covariance = regression.covariance
     for each in range(signals):
         signal = np.float32(x[each])
         for other in range(len(direction)):
-            direction[other] += signal * regression.covariance[each, other]
+            direction[other] += signal * covariance[each, other]
     for each in range(signals):
         spread += direction[each] * x[each]
     spread = max(spread, 1e-9)
@@ -89,11 +90,12 @@ def learn(regression: Record, x: Array, q: Array, outcome: int, p: Array) -> flo
 def _narrow(regression: Record, direction: Array, shrink: float, wander: float) -> None:
     """Σ ← Σ − shrink·ddᵀ + wander·I. Scaling d first keeps Σ exactly symmetric."""
     scale, scaled = np.float32(math.sqrt(shrink)), scratch(regression.room)
+    covariance = regression.covariance
     for each in range(len(scaled)):
         scaled[each] = scale * direction[each]
     for each in range(len(regression.weights)):
         factor = scaled[each]
         for other in range(len(scaled)):
-            regression.covariance[each, other] -= factor * scaled[other]
+            covariance[each, other] -= factor * scaled[other]
     for each in range(len(regression.weights)):
-        regression.covariance[each, each] += np.float32(wander)
+        covariance[each, each] += np.float32(wander)

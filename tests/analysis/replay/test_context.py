@@ -8,7 +8,7 @@ from scipy import special, stats
 from trustsim import analysis
 from trustsim.agents import Context, ContextModel, Contextual, InputError, Learner, Setting, code_of
 from trustsim.agents.compiler.records import pack, with_attributes
-from trustsim.agents.trust import regression, signals
+from trustsim.agents.trust import regression, signals, tallies
 from trustsim.analysis.replay import Tracker, replay, results, scoring
 
 
@@ -77,18 +77,19 @@ def test_neither_later_rows_nor_the_order_within_a_time_change_a_prediction(mark
 
 @np.errstate(over="ignore")  # Hashes wrap around on purpose.
 def test_a_column_gives_signals_of_its_values_record_and_of_its_size():
-    log = with_attributes(pack(signals.log_fields(1)))[0]
+    log = with_attributes(pack(tallies.log_fields(1)))[0]
     rater, partner = with_attributes(Contextual().blank_principal(Setting(2)).repeat(2))
 
     def context(price):
         return Context(rater, partner, log.seen, False, np.array([price]), None)
 
     def of(price):
-        signals.gather(log, context(price), 0.5, x := np.zeros(signals.COLUMNS + 2))
+        x = np.zeros(signals.COLUMNS + 2)
+        signals.gather(log, np.zeros(signals.COLUMNS), context(price), 0.5, x)
         return x[signals.COLUMNS :]
 
     for price, value in [(1.0, 1), (100.0, 0), (np.nan, 1)] * 4:
-        signals.remember(log, context(price), value, 0.5)
+        tallies.remember(log, context(price), value, 0.5)
     np.testing.assert_allclose([of(1.0), of(100.0)], [[np.log(9), -1], [-np.log(9), 1]], rtol=0.01)
     assert of(7.0)[0] == 0
     assert not of(np.nan).any()
