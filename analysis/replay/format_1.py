@@ -10,10 +10,10 @@ from trustsim.agents.errors import InputError
 from trustsim.analysis.replay.design import Design
 from trustsim.analysis.studies.storage.saved_tables import read_table
 from trustsim.analysis.theory.decay.best import best_decay
+from trustsim.sim.readers.columns import INTEGER
 from trustsim.sim.scenario import scenario_file
 
 TEXT, WHOLE, NUMBER = "string", "int64", "double"
-INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 DATE = re.compile(r"[-\d]+ [\d:]+\.?(\d*)")
 UNITS = {0: "s", 3: "ms", 6: "us", 9: "ns"}
 """Of a date, by the digits after its seconds."""
@@ -62,7 +62,7 @@ def design(file: Path, facts: Mapping[str, Any]) -> Design:
 
 
 def _are_whole(texts: list[str]) -> bool:
-    return all(map(INTEGER.fullmatch, texts))
+    return all(re.fullmatch(INTEGER, text) for text in texts)
 
 
 def _type_of_times(texts: list[str]) -> str:

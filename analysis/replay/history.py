@@ -72,9 +72,8 @@ class History:
             if log.rater is not None:
                 details.insert(0, of_raters[log.rater[rows]])
             if per == "rater":
-                whose = np.unique(details[0] * np.int64(len(ids) + 1) + whose, return_inverse=True)[
-                    1
-                ]
+                pairs = details[0] * np.int64(len(ids) + 1) + whose
+                _, whose = np.unique(pairs, return_inverse=True)
             kinds = whose.astype(np.uint64) * np.uint64(log.outcomes) + log.outcome[rows]
             order[tied] = rows[_interleaved(time[tied], kinds, details)]
         listed = order, time, log.outcome[order], ratee[order], subject[order]

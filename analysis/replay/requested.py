@@ -56,13 +56,12 @@ def with_columns(models: Mapping[str, TrustModel], read: Collection[str]) -> dic
     """The models, of which those that name no further columns now have all that were read."""
     for name in set(columns_named(models)).difference(read):
         raise InputError(f"the column {name!r} was not read: give it to read_log as `context`")
-    chosen = {
+    return {
         name: model.model_copy(update={"columns": sorted(read)})
         if read and isinstance(model, ContextModel) and model.columns is None
         else model
         for name, model in models.items()
     }
-    return chosen
 
 
 def with_features(models: Mapping[str, TrustModel], log: Log) -> dict[str, TrustModel]:

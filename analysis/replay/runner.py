@@ -24,7 +24,8 @@ from trustsim.analysis.replay.log.ratings import listed_values
 from trustsim.analysis.replay.requested import DEFAULT_MODELS, Models
 from trustsim.analysis.replay.results import Replay, claimed
 from trustsim.analysis.replay.scoring import Scoring
-from trustsim.analysis.replay.tracker import Ending, Tracker
+from trustsim.analysis.replay.tracker import Tracker
+from trustsim.analysis.replay.tracker_start import Ending
 from trustsim.analysis.studies.storage.record import FORMAT, REPLAY
 
 

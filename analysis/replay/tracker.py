@@ -3,10 +3,11 @@
 import copy
 import math
 from collections.abc import Mapping, Sequence
-from datetime import date
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,31 +21,27 @@ from trustsim.agents.schema import unknown
 from trustsim.agents.trust.context import ANYBODY, code_of, id_of
 from trustsim.agents.trust.ledger import Ledger
 from trustsim.analysis.replay import requested, tracker_file
-from trustsim.analysis.replay.clock import PER_SECOND, Clock
-from trustsim.analysis.replay.history import TIES, History, Per, spread
+from trustsim.analysis.replay.clock import NANOSECONDS, Clock, exact_time
+from trustsim.analysis.replay.history import TIES, Per, spread
 from trustsim.analysis.replay.log.ratings import listed_values
 from trustsim.analysis.replay.scoring import new_ledger
-from trustsim.analysis.replay.short_list import ShortList
 from trustsim.analysis.replay.standing import standing
+from trustsim.analysis.replay.tracker_book import Book, ShortList, Waiting
+from trustsim.analysis.replay.tracker_start import Ending
 from trustsim.sim import limits
 from trustsim.sim.readers.columns import spelled
 
 MOST_RATINGS = 2**32 - 2
-SPARE_IDS = 100_000
-"""So many ids that are only asked about may stay in the cache of ids."""
-NANOSECONDS = Clock(PER_SECOND["ns"], True)
-
-
-Waiting = tuple[tuple[int, int], int, int, tuple[float, ...]]
-"""A rating that is not yet learned: its subject, outcome, rater's id and columns. A subject is the
-ids of a rater, or `ANYBODY` if records are by ratee, and of a ratee. Infinity stands for NaN, so
-that ratings of one time can be sorted into replay's order."""
+Columns = Mapping[str, Any]
+"""A rating's values in the tracker's further columns. One that is left out counts as empty."""
+NO_COLUMNS: Columns = MappingProxyType({})
 
 
 class Tracker:
     """Any trust model, given as to `replay`, with the predictions that a replay would make.
 
     A rating is True or False, or else one of the ``grades``, which go from worst to best.
+    ``context`` names further columns, whose values then come with each rating or question.
 
     >>> tracker = Tracker("beta")
     >>> for success in (True, True, False):
@@ -78,11 +75,15 @@ class Tracker:
         self._rule = ""  # The log's, if by it 0 and 1 do not stand for False and True.
         self._clock, self._dates = Clock(), False
         self._waiting: list[Waiting] = []
-        self._ids: dict[Any, int] = {}
-        self._adopt(new_ledger(self.model, Setting(len(grades)), 0), [], [])
+        self._book = Book(new_ledger(self.model, Setting(len(grades)), 0), self.context, [], [])
 
     def update(
-        self, ratee: Any, rating: Any, rater: Any = None, time: Any = None, **context: Any
+        self,
+        ratee: Any,
+        rating: Any,
+        rater: Any = None,
+        time: Any = None,
+        context: Columns = NO_COLUMNS,
     ) -> None:
         """Take a rating. Times are numbers or dates, must not fall, and come with all or none."""
         try:
@@ -107,7 +108,9 @@ class Tracker:
         self._waiting.append(rated)
         self.ratings += 1
 
-    def predict(self, ratee: Any, rater: Any = None, time: Any = None, **context: Any) -> Array:
+    def predict(
+        self, ratee: Any, rater: Any = None, time: Any = None, context: Columns = NO_COLUMNS
+    ) -> Array:
         """The chance of each grade in a next rating: by default a typical rater's, and now.
 
         Ratings at this very ``time`` are left out of it, as in a replay.
@@ -116,22 +119,23 @@ class Tracker:
         asked.run(1)
         return asked.answers["p"][0].copy()
 
-    def trust(self, ratee: Any, rater: Any = None, time: Any = None, **context: Any) -> float:
+    def trust(
+        self, ratee: Any, rater: Any = None, time: Any = None, context: Columns = NO_COLUMNS
+    ) -> float:
         """The mean of that prediction, from 0 (the worst grade) to 1 (the best)."""
-        return float(scaled_means(self.predict(ratee, rater, time, **context)[None])[0])
+        return float(scaled_means(self.predict(ratee, rater, time, context)[None])[0])
 
     def interval(
-        self, ratee: Any, rater: Any = None, time: Any = None, **context: Any
+        self, ratee: Any, rater: Any = None, time: Any = None, context: Columns = NO_COLUMNS
     ) -> tuple[float, float]:
         """The 95% interval of that trust, as in a replay's `trust` table."""
         asked = self._ask(ratee, rater, time, context)
-        _, low, high = standing(self._ledger, asked.entries[:1], asked.contexts[:1])
+        _, low, high = standing(self._book.ledger, asked.entries[:1], asked.contexts[:1])
         return float(low[0]), float(high[0])
 
     def save(self, file: Path | str) -> None:
         """Write a file of numbers and text, in one step. Only a tracker's file is replaced."""
-        ledger = self._ledger
-        if ledger.pupil:
+        if self._book.ledger.pupil:
             raise InputError(
                 "a Python object cannot go into a tracker's file, which must run no code when it "
                 "is loaded. Use `pickle` on the tracker, and load only pickles that you trust"
@@ -141,16 +145,7 @@ class Tracker:
         del model["evidence"]  # `per` says it.
         facts = {"model": model, "keys": keys}
         facts |= {name: getattr(self, name) for name in _PROGRESS}
-        rows, places = len(self._rows), len(self._places)
-        arrays = {
-            "subjects": np.array(list(self._rows), np.int64).reshape(-1, 2),
-            "ids": np.array(list(self._places)[1:], np.int64),
-            "parameters": ledger.parameters,
-            "rows": ledger.rows[:rows],
-            "marks": ledger.marks[:rows],
-            "principals": ledger.principals[:places],
-        }
-        tracker_file.write(Path(file), facts, arrays)
+        tracker_file.write(Path(file), facts, self._book.arrays())
 
     @classmethod
     def load(cls, file: Path | str) -> Self:
@@ -160,58 +155,33 @@ class Tracker:
             vars(self).update({name: facts[name] for name in _PROGRESS})
             self._clock = Clock(*self._clock)
             self._waiting = [((a, b), o, r, tuple(c)) for (a, b), o, r, c in self._waiting]
-            subjects, ids = array("subjects", np.int64).reshape(-1, 2), array("ids", np.int64)
-            ledger = new_ledger(self.model, Setting(len(self.grades)), len(subjects), ids)
-            for name in ("parameters", "rows", "marks", "principals"):
-                part = getattr(ledger, name)
-                part[:] = array(name, part.dtype).reshape(part.shape)
-            self._adopt(ledger, list(map(tuple, subjects.tolist())), ids.tolist())
+            self._book = Book.restored(self.model, len(self.grades), self.context, array)
         return self
 
     @classmethod
-    def after(cls, ledger: Ledger, ending: "Ending") -> Self:
+    def after(cls, ledger: Ledger, ending: Ending) -> Self:
         """One that goes on from a copy of a replay's ledger."""
         self = cls(ledger.model, **ending.keys)
         vars(self).update(ending.progress)
         subjects = list(zip(*(ids.tolist() for ids in ending.subjects), strict=True))
-        self._adopt(copy.deepcopy(ledger), subjects, ending.ids.tolist())
+        self._book = Book(copy.deepcopy(ledger), self.context, subjects, ending.ids.tolist())
         return self
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_list": None}
-
-    def _adopt(self, ledger: Ledger, subjects: list, ids: list[int]) -> None:
-        self._ledger = ledger
-        self._list: ShortList | None = None
-        self._rows = {subject: row for row, subject in enumerate(subjects)}
-        self._places = {each: place for place, each in enumerate([ANYBODY, *ids])}
-        self._read = [self.context.index(name) for name in ledger.columns]
 
     def _id(self, label: Any) -> int:
         if type(label) is int and abs(label) < 10**17:  # It is its own id.
             return label
         if label is None or type(label).__hash__ is None:
             raise InputError(f"{label!r:.60} is no id")
-        if label not in self._ids:
-            if pd.isna(label) or not str(label).strip():
-                raise InputError(f"{label!r} is no id")
-            whole = isinstance(label, (float, np.floating)) and label.is_integer()
-            text = str(int(label) if whole else label).strip()
-            if text.isascii() and text.isprintable() and text[-1].isalnum():
-                text = text.lower() if self.ignore_case else text  # It has no other spelling.
-            else:
-                text = spelled(pa.array([text]), self.ignore_case)[0].as_py()
-            if len(self._ids) > 4 * len(self._rows) + len(self._places) + SPARE_IDS:
-                self._ids.clear()
-            self._ids[label] = id_of(text)
-        return self._ids[label]
+        return _id_of_text(label, self.ignore_case)
 
-    def _rating(self, ratee: Any, outcome: int, rater: Any, context: Mapping[str, Any]) -> Waiting:
+    def _rating(self, ratee: Any, outcome: int, rater: Any, context: Columns) -> Waiting:
         if rater is None and self.per == "rater":
             raise InputError("there is a record for each rater and ratee, so name the rater")
         by = ANYBODY if rater is None else self._id(rater)
         columns: tuple[float, ...] = ()
         if context or self.context:
+            if not isinstance(context, Mapping):
+                raise InputError("context is a dictionary, from columns' names to their values")
             for name in context.keys() - self.context:
                 raise unknown("column", name, self.context)
             codes = (code_of(context.get(name)) for name in self.context)
@@ -234,7 +204,7 @@ class Tracker:
             raise InputError(f"the time {time} is before that of the latest rating")
         return moment, self._clock, dates
 
-    def _ask(self, ratee: Any, rater: Any, time: Any, context: Mapping[str, Any]) -> ShortList:
+    def _ask(self, ratee: Any, rater: Any, time: Any, context: Columns) -> ShortList:
         """A list whose first entry is this question."""
         question, (moment, clock, _) = self._rating(ratee, 0, rater, context), self._moment(time)
         tied = moment is not None and moment == self._latest
@@ -243,14 +213,14 @@ class Tracker:
         moment = self._latest if moment is None else moment
         step = self._started if tied else self.ratings
         when = step + 1, self.ratings if moment is None else clock.read(moment), clock.dated
-        return self._listed([question], when, copies=0)
+        return self._book.listed([question], when, copies=0)
 
     def _learn(self) -> None:
         waiting, self._waiting, clock = self._waiting, [], self._clock
         if waiting:
             time = self._started if self._latest is None else clock.read(self._latest)
             waiting = self._interleaved(waiting) if len(waiting) > 1 else waiting
-            self._listed(waiting, (self._started + 1, time, clock.dated), 1).run(len(waiting))
+            self._book.listed(waiting, (self._started + 1, time, clock.dated), 1).run(len(waiting))
 
     def _interleaved(self, ratings: list[Waiting]) -> list[Waiting]:
         ratings.sort()
@@ -260,75 +230,17 @@ class Tracker:
         self._tied += len(keys)
         return [ratings[index] for index in keys.argsort(kind="stable").tolist()]
 
-    def _listed(self, ratings: list[Waiting], when: tuple, copies: int) -> ShortList:
-        """Put them on the list. A stranger who is only asked about borrows an unused record."""
-        ledger, rows, (step, time, dated) = self._ledger, self._rows, when
-        rows_needed, places_needed = len(rows) + len(ratings), len(self._places) + 2 * len(ratings)
-        lacks_records = ledger.in_context and places_needed > len(ledger.principals)
-        if lacks_records or rows_needed > len(ledger.rows):
-            ledger.grow(rows_needed * 3 // 2, places_needed * 3 // 2)
-            self._list = None
-        if self._list is None or self._list.room < len(ratings):
-            self._list = ShortList(ledger, 2 * len(ratings) - 1)
-        for index, (subject, outcome, rater, columns) in enumerate(ratings):
-            row = rows.setdefault(subject, len(rows)) if copies else rows.get(subject, len(rows))
-            self._list.write_entry(index, row, step, 0, copies, outcome, index, -1, -1)
-            if ledger.in_context:
-                by, about = self._place(rater, 0, copies), self._place(subject[1], 1, copies)
-                numbers = [_finite(columns[each]) for each in self._read] if columns else ()
-                self._list.write_context(index, by, about, time, dated, *numbers)
-        return self._list
-
-    def _place(self, identity: int, spare: int, keep: int) -> int:
-        place = self._places.get(identity)
-        if place is None:
-            place = len(self._places) + (0 if keep else spare)
-            self._ledger.principals["id"][place] = identity
-            if keep:
-                self._places[identity] = place
-        return place
-
 
 _PROGRESS = ("ratings", "_tied", "_started", "_latest", "_clock", "_dates", "_waiting", "_rule")
 
 
-class Ending(NamedTuple):
-    """What a tracker needs of a log, besides a ledger, to go on from its end."""
-
-    keys: dict[str, Any]
-    progress: dict[str, Any]
-    subjects: tuple[Array, Array]
-    ids: Array
-
-    @classmethod
-    def of(cls, history: History, per: Per) -> Self:
-        log, last = history.log, history.latest_ratings()
-        graded = not isinstance(log.grades[0], str)
-        keys: dict[str, Any] = {"per": per, "grades": log.grades if graded else (False, True)}
-        keys |= {"context": list(history.columns), "ignore_case": log.ignore_case}
-        sizes = np.bincount(history.time)
-        progress: dict[str, Any] = {"ratings": len(history), "_tied": int(sizes[sizes > 1].sum())}
-        progress |= {"_started": int(history.time[-1]), "_clock": history.clock}
-        progress["_rule"] = log.rule if log.own_zero_or_one else ""
-        if log.time is not None:
-            progress["_latest"] = log.time[history.order[-1]].item()
-        if log.time_unit:
-            progress["_latest"] *= NANOSECONDS.per_second // history.clock.per_second
-            progress |= {"_clock": NANOSECONDS, "_dates": True}
-        contexts, ids = history.contexts(last, ()), np.r_[ANYBODY, history.ids]
-        raters = ids[contexts["rater"] * (per == "rater")]
-        return cls(keys, progress, (raters, ids[contexts["partner"]]), history.ids)
-
-
-def exact_time(time: Any) -> tuple[Any, bool]:
-    """A number as it is, or a date as nanoseconds since 1970, and whether it is a date."""
-    number = time.item() if isinstance(time, np.number) else time
-    if isinstance(number, (int, float)) and math.isfinite(number):
-        return number, False
-    if isinstance(time, (date, np.datetime64)) and not pd.isna(time):
-        return pd.Timestamp(time).value, True
-    raise InputError(f"a time is a number or a datetime, not {time!r:.60}")
-
-
-def _finite(code: float) -> float:
-    return math.nan if code == math.inf else code
+@lru_cache(2**17, typed=True)
+def _id_of_text(label: Any, ignore_case: bool) -> int:
+    """The id that a replay gives to this label, in whatever spelling."""
+    if pd.isna(label) or not str(label).strip():
+        raise InputError(f"{label!r} is no id")
+    whole = isinstance(label, (float, np.floating)) and label.is_integer()
+    text = str(int(label) if whole else label).strip()
+    if text.isascii() and text.isprintable() and text[-1].isalnum():  # It has no other spelling.
+        return id_of(text.lower() if ignore_case else text)
+    return id_of(spelled(pa.array([text]), ignore_case)[0].as_py())

@@ -20,7 +20,8 @@ SAMPLE_ROWS = 300
 NO_DATA = "there are no rows of data"
 COMMENT = r"^[#%]+(\s|$)"
 NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
-_INTEGER = r"^(0|-?[1-9]\d{0,17})(\.0+)?$"
+INTEGER = r"0|-?[1-9][0-9]{0,17}"
+"""A whole number as it is plainly written, which fits in 64 bits."""
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 _NUMBER_OR_DATE = re.compile(r"[-+]?[.,]?\d[\d\s.,:/+\-eETZ]*|.*\d:\d\d.*")
 
@@ -106,7 +107,7 @@ def identities(
     Labels are integers if all are plainly written as such, and otherwise text: 007 is not 7.
     """
     codes, labels = _encoded([chunk for column in columns for chunk in column.cells.chunks])
-    if pc.all(pc.match_substring_regex(labels, _INTEGER)).as_py():
+    if pc.all(pc.match_substring_regex(labels, rf"^({INTEGER})(\.0+)?$")).as_py():
         labels = pc.replace_substring_regex(labels, r"\..*", "").cast(pa.int64())
     else:
         labels = spelled(labels, ignore_case)

@@ -10,7 +10,7 @@ from typing import Any
 
 from trustsim.agents.errors import InputError
 from trustsim.sim.readers.data_files import DataFile
-from trustsim.sim.readers.graphs.listed_edges import Drawing, ListedEdges
+from trustsim.sim.readers.graphs.listed_edges import Drawing, ListedEdges, only_graph
 
 _ENTRY = re.compile(
     r"""\s*(?: (?P<key>[A-Za-z]\w*+) \s* (?:
@@ -29,13 +29,11 @@ Entries = dict[str, list[Any]]
 
 
 def read_gml(file: DataFile) -> ListedEdges:
-    graphs = _objects(_parsed(file.text()), "graph")
-    if len(graphs) != 1:
-        raise InputError(f"the file holds {len(graphs)} graphs. Save just one in it")
-    drawing, (directed, *_) = Drawing(), graphs[0].get("directed", [0])
-    for node in map(_attributes, _objects(graphs[0], "node")):
+    graph = only_graph(_objects(_parsed(file.text()), "graph"))
+    drawing, (directed, *_) = Drawing(), graph.get("directed", [0])
+    for node in map(_attributes, _objects(graph, "node")):
         drawing.add_node(_id(node.pop("id", None)), node)
-    for edge in map(_attributes, _objects(graphs[0], "edge")):
+    for edge in map(_attributes, _objects(graph, "edge")):
         source, target = _id(edge.get("source")), _id(edge.get("target"))
         if (one_way := edge.get("directed", directed)) not in (0, 1):
             raise InputError(f"`directed` must be 0 or 1, not {one_way!r:.60}")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trustsim.agents.errors import InputError
 from trustsim.sim.network import Network, attribute_arrays
+from trustsim.sim.readers.columns import INTEGER
 
 STATED = "the file says so"
 _RECIPROCATED = 0.1
@@ -119,7 +120,7 @@ class Drawing:
             names = list(map(str, nodes))
         if len(set(names)) < len(nodes):
             raise InputError("one id is written both as a number and as text. Write it one way")
-        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+        whole = all(re.fullmatch(INTEGER, name) for name in names)
         weighted = any(weight is not None for weight in weights)
         return ListedEdges(
             kind,
@@ -130,6 +131,13 @@ class Drawing:
             None if None in one_way else one_way,
             attributes=attribute_arrays(nodes.values()),
         )
+
+
+def only_graph(graphs: list[Any]) -> Any:
+    """The graph in a file whose format allows several."""
+    if len(graphs) != 1:
+        raise InputError(f"the file holds {len(graphs)} graphs. Save just one in it")
+    return graphs[0]
 
 
 def _reciprocated(network: Network) -> float:

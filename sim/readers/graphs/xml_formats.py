@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ParseError, XMLParser, fromstring
 
 from trustsim.agents.errors import InputError
 from trustsim.sim.readers.data_files import OBJECT_GROWTH, DataFile
-from trustsim.sim.readers.graphs.listed_edges import Drawing, ListedEdges
+from trustsim.sim.readers.graphs.listed_edges import Drawing, ListedEdges, only_graph
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _ONE_WAY = _TRUTH | {"directed": True, "undirected": False, "mutual": False}
@@ -58,10 +58,8 @@ def read_xml(file: DataFile) -> ListedEdges:
     if root.tag not in ("graphml", "gexf"):
         kind = {"graph": "XGMML", "svg": "an SVG picture"}.get(root.tag, f"XML of <{root.tag}>")
         raise InputError(f"this is {kind}, which cannot be read. Save the graph as GraphML")
-    graphs = root.findall("graph")
-    if len(graphs) != 1:
-        raise InputError(f"the file holds {len(graphs)} graphs. Save just one in it")
-    return _graphml(root) if root.tag == "graphml" else _gexf(graphs[0])
+    graph = only_graph(root.findall("graph"))
+    return _graphml(root) if root.tag == "graphml" else _gexf(graph)
 
 
 def _graphml(root: Element) -> ListedEdges:

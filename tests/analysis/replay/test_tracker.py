@@ -39,6 +39,7 @@ def follow(tracker, log):
     trust = []
     for row in log.to_dict("records"):
         rating = row.pop("rating")
+        row["context"] = {name: row.pop(name) for name in tracker.context}
         trust.append(tracker.trust(**row))
         tracker.update(rating=rating, **row)
     return trust
@@ -70,6 +71,16 @@ def test_that_holds_with_columns_grades_and_any_times_and_through_a_file(market,
         tracker.save(tmp_path / "file")
         tracker = Tracker.load(tmp_path / "file")
     np.testing.assert_allclose(trust, expected, rtol=1e-14)
+
+
+def test_a_further_column_may_have_the_name_of_a_role(market):
+    log = market.rename(columns={"time": "when"}).assign(time=market.index % 3)
+    expected = replay(log, Shelved(), time="when", context="time", predictions=True).predictions
+    tracker, trust = Tracker(Shelved(), context=["time"]), []
+    for row in log.itertuples():
+        trust.append(tracker.trust(row.ratee, row.rater, row.when, {"time": row.time}))
+        tracker.update(row.ratee, row.rating, row.rater, row.when, {"time": row.time})
+    np.testing.assert_allclose(trust, expected["shelved"], rtol=1e-14)
 
 
 def test_another_process_goes_on_from_the_file_and_unpickles_nothing(market, tmp_path):
@@ -125,7 +136,8 @@ def test_asking_changes_nothing(market):
         ({"time": "1/2/24"}, "a number or a datetime"),
         ({"time": datetime(2024, 1, 1)}, "so far are numbers"),
         ({"ratee": np.nan}, "is no id"),
-        ({"price": 3}, "unknown column 'price'"),
+        ({"context": {"price": 3}}, "unknown column 'price'"),
+        ({"context": ["price"]}, "a dictionary"),
     ],
 )
 def test_a_bad_rating_is_refused_and_leaves_no_trace(arguments, message):
