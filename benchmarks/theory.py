@@ -18,7 +18,8 @@ from scipy.special import gammaln, logsumexp
 from trustsim import scenarios
 from trustsim.analysis import theory
 from trustsim.analysis.theory.column.sharing import remembered
-from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
+from trustsim.analysis.theory.column.tallies import expected_tallies
+from trustsim.analysis.theory.meetings.edge_counts import count_edges
 from trustsim.sim import Scenario
 from trustsim.sim.setup import Setup
 

@@ -15,7 +15,8 @@ from trustsim.analysis.studies.storage.packing import packed
 from trustsim.analysis.studies.tables.axes import TableAxes
 from trustsim.analysis.studies.tables.raters import COMMON, POOLED
 from trustsim.analysis.studies.tables.statistics import divided
-from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
+from trustsim.analysis.theory.column.tallies import expected_tallies
+from trustsim.analysis.theory.meetings.edge_counts import count_edges
 from trustsim.sim.layout import EDGES, Tally
 from trustsim.sim.model import TrustNetwork
 

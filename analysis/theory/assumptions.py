@@ -1,6 +1,4 @@
-"""When a cell of the theory column has an exact result, and whether it is worth its work."""
-
-import copy
+"""What a scenario, its groups and its trust models must be like to have exact results."""
 
 from trustsim.agents.choices.choice import Everyone, Random
 from trustsim.agents.schema import Table
@@ -8,7 +6,6 @@ from trustsim.agents.trust.beta import Beta, DecayedBeta, LinearBeta, WindowBeta
 from trustsim.agents.trust.filter import HMMFilter
 from trustsim.agents.trust.likelihood import MAP, ML
 from trustsim.agents.trust.model import TrustModel
-from trustsim.sim import limits
 from trustsim.sim.scenario import Scenario
 from trustsim.sim.scenario.group import Group
 
@@ -29,45 +26,9 @@ BAN_KEYS = {"trust", "below", "after"}
 CHOICE_KEYS = {"weighted"}
 MODEL_KEYS = {"evidence", "prior", "decay", "head_start", "window", "grid"}
 
-LEAST_BUDGET = 1e10
-"""Operations, of which a core does a few billion a second."""
-PER_INTERACTION = 30
-"""The operations that simulating one interaction takes, for one trust model."""
-MANY_POINTS = 50
-"""In a study of more points, the recursion on a graph gets a lean budget at each."""
-MOST_NUMBERS = 2e7
-"""The largest table, so that a long run's memory stays bounded."""
-
 
 class NoResult(Exception):
     """Says why some cells are empty."""
-
-
-class Budget:
-    """An allowance of operations. Each trust model has its own, so adding a model never empties
-    another's cells."""
-
-    def __init__(self, interactions: float = 0, lifted: bool = False, lean: bool = False) -> None:
-        """A ``lean`` budget is only what so many interactions take to simulate."""
-        self.lifted, self.spent = lifted, 0.0
-        self.allowance = max(0 if lean else LEAST_BUDGET, PER_INTERACTION * interactions)
-
-    def allows(self, work: float) -> bool:
-        return self.lifted or self.spent + work <= self.allowance
-
-    def spend(self, work: float, numbers: float = 0) -> None:
-        """Take so many operations, on tables of so many numbers, or raise `NoResult`."""
-        if 32 * numbers > limits.MEMORY:
-            raise NoResult("the exact result needs more memory than this machine has")
-        if not self.allows(work) or (numbers > MOST_NUMBERS and not self.lifted):
-            raise NoResult('the exact result is over its budget, which theory = "always" lifts')
-        self.spent += work
-
-    def part(self, share: float) -> "Budget":
-        """A budget of its own, with this share of what is left."""
-        part = copy.copy(self)
-        part.allowance, part.spent = share * (self.allowance - self.spent), 0.0
-        return part
 
 
 def check_world(scenario: Scenario, allowed: frozenset[str] = frozenset()) -> None:

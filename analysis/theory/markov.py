@@ -3,6 +3,8 @@
 Each function takes one matrix (S, S) or a batch of them (..., S, S).
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -106,6 +108,11 @@ def observed_transition(transition: ArrayLike, meet: ArrayLike) -> Floats:
     """Ã = pA(I − (1 − p)A)⁻¹, the chain as seen by a rater who meets it with probability p."""
     matrix = transition_matrix(transition)
     return average_ahead(matrix, matrix, meeting_probability(meet))
+
+
+def picked(chains: Chain, index: Any) -> Chain:
+    """A batch of chains, indexed as an array would be."""
+    return Chain(*(part[index] for part in chains))
 
 
 def meeting_probability(meet: ArrayLike) -> Floats:

@@ -15,8 +15,8 @@ from trustsim.analysis.studies.running.threads import Cores, Reservation
 from trustsim.analysis.studies.storage import node_labels
 from trustsim.analysis.studies.storage.packing import packed
 from trustsim.analysis.studies.storage.store import Entry
-from trustsim.analysis.theory.column.tallies import EdgeCounts, count_edges, expected_tallies
-from trustsim.analysis.theory.meetings.edge_counts import needs_inflows
+from trustsim.analysis.theory.column.tallies import expected_tallies
+from trustsim.analysis.theory.meetings.edge_counts import EdgeCounts, count_edges, needs_inflows
 from trustsim.sim import limits
 from trustsim.sim.engine.engine import Engine
 from trustsim.sim.engine.evidence import rows_size
@@ -83,7 +83,7 @@ def expect(plan: Plan, cores: Cores, point: int, edge_counts: Sequence[bytes]) -
     # Several points keep the cores busy by themselves.
     workers = max(cores.count // len(plan.points), 1)
     expected = expected_tallies(
-        scenario, [decoded[data] for data in edge_counts], workers, plan.lean
+        scenario, [decoded[data] for data in edge_counts], workers, plan.theory_share
     )
     gaps = {name: each.reasons for name, each in expected.items() if each.reasons}
     entries = [Entry("gaps", key, 0, json.dumps(gaps).encode())]

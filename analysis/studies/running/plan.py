@@ -21,7 +21,7 @@ from trustsim.agents.trust.model import TrustModel
 from trustsim.analysis.studies.running.identities import Identities, hashed, replaced
 from trustsim.analysis.studies.running.sweep import Point, describe, each_point
 from trustsim.analysis.studies.storage.store import Store
-from trustsim.analysis.theory.assumptions import MANY_POINTS
+from trustsim.analysis.theory.budget import share_among
 from trustsim.sim import limits
 from trustsim.sim.layout import EDGES, resolution_of
 from trustsim.sim.scenario import Scenario
@@ -67,8 +67,8 @@ class Plan:
             rows += _most_rows(point)
             limits.require_memory("Holding the tables of so large a study", rows * ROW_BYTES)
             points.append(Point(values, point))
-        self.lean = len(points) > MANY_POINTS
-        """Whether theory must be sparing at each point, which changes what it gives."""
+        self.theory_share = share_among(len(points))
+        """Each point's share of theory's budget, which can change what theory gives."""
         self.set_points(points, identities)
         self.swept = tuple(self.points[0].values)
         if "trust" in self.swept and "trust" in records:
@@ -137,7 +137,7 @@ class Plan:
             key = units[name] = hashed(world, model, name in point.drivers and name)
             self.units.setdefault(key, Unit(world, point, name))
             self.replicates[key] = max(self.replicates.get(key, 0), point.replicate_count)
-        theory = hashed(theory_version(), units, point.replicates, point.theory, self.lean)
+        theory = hashed(theory_version(), units, point.replicates, point.theory, self.theory_share)
         return Need(world, units, theory)
 
 

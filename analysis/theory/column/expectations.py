@@ -10,11 +10,12 @@ from trustsim.agents.compiler.origins import package
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.metrics import predictions as built_in
 from trustsim.agents.metrics.metric import Metric
-from trustsim.agents.trust.beta import Beta, LinearBeta
+from trustsim.agents.trust.beta import Beta
 from trustsim.agents.trust.filter import HMMFilter
 from trustsim.agents.trust.likelihood import ML
 from trustsim.agents.trust.model import TrustModel
-from trustsim.analysis.theory.assumptions import Budget, NoResult
+from trustsim.analysis.theory.assumptions import NoResult
+from trustsim.analysis.theory.budget import Budget
 from trustsim.analysis.theory.column import curves
 from trustsim.analysis.theory.column.sharing import remembered
 from trustsim.analysis.theory.column.variants import Mixture
@@ -35,7 +36,7 @@ MOMENTS: dict[type, str] = {
 """Metrics that the beta models' first two moments give, and from which of `QUANTITIES`."""
 POLYNOMIAL = (*MOMENTS, built_in.DecisionLoss, built_in.PredictionLoss, built_in.LogLoss)
 """Metrics whose mean for ML is a polynomial in the chance of success, between the grid's points."""
-EVERY_MOVE = Meetings(np.ones(1), np.ones((1, 1)))
+EVERY_MOVE = Meetings.on_one_edge(1)
 
 
 class Expectations:
@@ -104,7 +105,7 @@ class Expectations:
     def _counted(self, partners: Mixture) -> list[Metric]:
         """The metrics for which a fixed behaviour's counts are binomial, and can just be summed."""
         model, metrics = self.model, list(self.metrics)
-        equal_weights = getattr(model, "decay", 1) == 1 and not isinstance(model, LinearBeta)
+        equal_weights = Forgetting.of(model).is_even
         if partners.chains.initial.shape[-1] > 1 or not equal_weights or _has_head_start(model):
             return []
         if isinstance(model, Beta):
@@ -138,7 +139,7 @@ class Expectations:
         assert isinstance(self.model, Beta)
         count, states, outcomes = partners.chains.emission.shape
         self.budget.spend(count * moment_work(states, outcomes, meetings, int(bins.last_ticks[-1])))
-        forgetting, prior = _forgetting(self.model), self.model.pseudo_counts(outcomes)
+        forgetting, prior = Forgetting.of(self.model), self.model.pseudo_counts(outcomes)
         each = [
             remembered(moment_sums, chain, forgetting, prior, meetings, bins)
             for chain in partners.each()
@@ -155,16 +156,17 @@ class Expectations:
             raise NoResult("there is no exact result for a uniform parameter")
         # With a rating at every move it is cheap, and shares the closed forms' budget.
         budget, share = (self.budget, 0.5) if meetings is EVERY_MOVE else (self.moving_budget, 1)
-        given = self.model, metrics, partners.chains, meetings, bins, budget.part(share)
-        totals, errors, work = _shared(metrics, estimated_totals, *given)
-        budget.spent += work.sum()
+        with budget.part(share) as own:
+            given = self.model, metrics, partners.chains, meetings, bins, own
+            totals, errors, work = _shared(metrics, estimated_totals, *given)
+            own.spent = work.sum()  # Whether or not it was remembered.
         return totals, errors
 
     def _count(
         self, result: Floats, metrics: list[Metric], method: Any, work: Any, *given: Any
     ) -> None:
         """Fill in metrics by a sum over counts; only the first ratings', if all cost too much."""
-        window, columns = getattr(self.model, "window", None) or len(result), self._places(metrics)
+        window, columns = Forgetting.of(self.model).window or len(result), self._places(metrics)
         needed = min(len(result), window + 1)
         for length in needed, min(needed, ALONE + 1):
             try:
@@ -194,8 +196,3 @@ def _shared(metrics: Sequence[Metric], function: Callable[..., Any], *arguments:
 
 def _has_head_start(model: TrustModel) -> bool:
     return bool(np.any(getattr(model, "head_start", None)))
-
-
-def _forgetting(model: Beta) -> Forgetting:
-    decay, window = getattr(model, "decay", 1.0), getattr(model, "window", None)
-    return Forgetting(decay, window, isinstance(model, LinearBeta))

@@ -11,8 +11,9 @@ import numpy as np
 from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.errors import InputError
 from trustsim.agents.trust.beta import Beta, DecayedBeta
-from trustsim.analysis.theory.assumptions import Budget, NoResult, check_model, check_partners
+from trustsim.analysis.theory.assumptions import NoResult, check_model, check_partners
 from trustsim.analysis.theory.bans.chance import ROUGH, WORK, BanRule, ban_chance
+from trustsim.analysis.theory.budget import Budget
 from trustsim.analysis.theory.meetings.bands import (
     Bins,
     Meetings,
@@ -74,7 +75,7 @@ class Falls:
             prior, head_start = (counts[::-1].tolist() for counts in rule.pseudo_counts())
             rule = rule.model_copy(update={"prior": prior, "head_start": head_start})
             chains = chains._replace(emission=chains.emission[..., ::-1])
-        self.rule, self.budget = rule, Budget(lifted=scenario.theory == "always")
+        self.rule, self.budget = rule, Budget.of(scenario)
         self.moving = scenario.clock == "tick" and chains.initial.shape[-1] > 1
         self.budget.spend(10 * WORK * len(variants.probabilities))
         try:
@@ -96,7 +97,7 @@ class Falls:
         if not chance or self.rule.after > 1 or self.rule.starts_below():
             raise NoResult("they can be judged in a tick in which they are not rated")
         # The ratings by the end of a tick are those before a meeting in the next.
-        meetings, ticks = Meetings(np.array([chance]), np.ones((1, 1))), self.ticks + 1
+        meetings, ticks = Meetings.on_one_edge(chance), self.ticks + 1
         self.budget.spend(spread_work(meetings, ticks, ticks, 2))
         bins = Bins(np.arange(1, ticks + 1), np.zeros(most_ratings(meetings, ticks) + 1, int))
         return spread_over_ticks(self.by_ratings.copy(), meetings, bins).by_tick[0, 1:] / chance

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,12 @@ from trustsim.agents.chains import Floats
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.metrics.groups import Banned
 from trustsim.analysis.theory.assumptions import (
-    Budget,
     NoResult,
     check_model,
     check_partners,
     check_world,
 )
+from trustsim.analysis.theory.budget import Budget
 from trustsim.analysis.theory.column.expectations import Expectations
 from trustsim.analysis.theory.column.falls import NEAR_THE_BOUND, banned_members, unless_rough
 from trustsim.analysis.theory.column.sharing import remembered
@@ -31,15 +32,12 @@ from trustsim.analysis.theory.meetings.bands import (
 from trustsim.analysis.theory.meetings.edge_counts import (
     UNKNOWN,
     EdgeCounts,
-    count_edges,
     meetings_of,
     pooled_edges,
     pooled_inflows,
 )
 from trustsim.sim.layout import Layout, Tally
 from trustsim.sim.scenario import Scenario
-
-__all__ = ["EdgeCounts", "Expected", "count_edges", "expected_tallies"]
 
 
 class Expected(NamedTuple):
@@ -52,32 +50,36 @@ class Expected(NamedTuple):
 
 
 def expected_tallies(
-    scenario: Scenario, edge_counts: Sequence[EdgeCounts], workers: int = 1, lean: bool = False
+    scenario: Scenario, edge_counts: Sequence[EdgeCounts], workers: int = 1, share: float = 1
 ) -> dict[str, Expected]:
-    """Each trust model's expected tally, given each replicate's `count_edges`.
-
-    With ``lean``, the recursion on a graph takes no longer than the simulation.
-    """
-    layout, edges = Layout.of(scenario), pooled_edges(edge_counts)
-
-    def expected(name: str) -> Expected:
-        try:
-            check_model(scenario, scenario.trust[name])
-            if scenario.ban and scenario.ban.trust == name and Banned() in scenario.metrics:
-                return _bans(scenario, layout, edge_counts)
-            check_world(scenario)
-        except NoResult as reason:
-            return Expected(None, (str(reason),))
-        return _Column(scenario, layout, edge_counts, edges, name, lean).expected()
-
+    """Each trust model's `expected_tally`."""
+    expected = partial(expected_tally, scenario, edge_counts, share=share)
     with ThreadPoolExecutor(workers) as threads:
         results = (threads.map if workers > 1 else map)(expected, scenario.trust)
         return dict(zip(scenario.trust, results, strict=True))
 
 
-def _bans(scenario: Scenario, layout: Layout, edge_counts: Sequence[EdgeCounts]) -> Expected:
+def expected_tally(
+    scenario: Scenario, edge_counts: Sequence[EdgeCounts], name: str, share: float = 1
+) -> Expected:
+    """For the trust model of this name, given each replicate's `count_edges`.
+
+    The recursion on a graph gets this ``share`` of the least budget.
+    """
+    try:
+        check_model(scenario, scenario.trust[name])
+        if scenario.ban and scenario.ban.trust == name and Banned() in scenario.metrics:
+            return _bans(scenario, edge_counts)
+        check_world(scenario)
+    except NoResult as reason:
+        return Expected(None, (str(reason),))
+    return _Column(scenario, edge_counts, name, share).expected()
+
+
+def _bans(scenario: Scenario, edge_counts: Sequence[EdgeCounts]) -> Expected:
     """The share of each group that is banned. No other metric has a result where there are bans."""
     check_world(scenario, allowed=frozenset({"ban"}))
+    layout = Layout.of(scenario)
     reasons, starts = ["with a ban, only `banned` has an exact result"], layout.tick_edges[:-1] - 1
     banned = np.full((len(layout.groups), scenario.ticks, 2), np.nan)
     for index, name in enumerate(layout.groups):
@@ -111,28 +113,19 @@ class _Column:
     """One trust model's cells, filled one group of partners at a time."""
 
     def __init__(
-        self,
-        scenario: Scenario,
-        layout: Layout,
-        edge_counts: Sequence[EdgeCounts],
-        edges: Array,
-        name: str,
-        lean: bool,
+        self, scenario: Scenario, edge_counts: Sequence[EdgeCounts], name: str, share: float
     ) -> None:
-        self.scenario, self.layout, self.edge_counts, self.edges = (
-            scenario,
-            layout,
-            edge_counts,
-            edges,
-        )
+        layout, edges = Layout.of(scenario), pooled_edges(edge_counts)
+        self.scenario, self.layout = scenario, layout
+        self.edge_counts, self.edges = edge_counts, edges
         self.model, self.groups = scenario.trust[name], list(scenario.population.values())
         self.holds = np.array([group.holds(name) for group in self.groups])
         interactions = scenario.ticks * edges["chance"].clip(0) @ edges["edges"]
         metrics = [metric for metric in scenario.metrics if metric.kind in layout.metrics]
-        self.budget = Budget(interactions, lifted=scenario.theory == "always")
-        moving = Budget(interactions, self.budget.lifted, lean)
+        self.budget = Budget.of(scenario, interactions)
+        moving = Budget.of(scenario, interactions, share)
         self.source = Expectations(self.model, metrics, self.budget, moving)
-        self.count_edges = layout.observation_edges(self.model)
+        self.count_bins = layout.observation_edges(self.model)
         self.reasons = [
             f"{metric.kind}: there is no exact result for this metric"
             for metric in scenario.metrics
@@ -143,7 +136,7 @@ class _Column:
         groups, ticks = len(self.groups), len(self.layout.tick_edges) - 1
         strata, columns = np.array([each.group for each in self.layout.strata]), self.source.columns
         by_tick = np.zeros((groups, groups, ticks, columns))
-        by_count = np.zeros((groups, len(strata), len(self.count_edges) - 1, columns))
+        by_count = np.zeros((groups, len(strata), len(self.count_bins) - 1, columns))
         found = False
         for index, name in enumerate(self.layout.groups):
             edges, own = self.edges[self.edges["group"] == index], np.flatnonzero(strata == index)
@@ -207,7 +200,7 @@ class _Column:
         length, columns = most_ratings(meetings, ticks) + 1, strata * self.source.columns
         work = spread_work(meetings, ticks, len(self.layout.tick_edges), columns)
         self.budget.spend(work, length * columns)
-        of_count = self.count_edges[1:-1].searchsorted(np.arange(length), side="right")
+        of_count = self.count_bins[1:-1].searchsorted(np.arange(length), side="right")
         bins = Bins(self.layout.tick_edges[1:] - 1, of_count)
         if self.scenario.clock == "tick" and behaviour.sample.initial.shape[-1] > 1:
             return self.source.of_moving(mixture(behaviour, self.model, ticks), meetings, bins)
@@ -223,7 +216,7 @@ class _Column:
             public.reading_work(inflows, lengths), 4.0 * len(self.groups) * lengths.max()
         )
         curves = self._curves(index, int(lengths.max()), strata)
-        starts = self.count_edges[self.count_edges < len(curves)]
+        starts = self.count_bins[self.count_bins < len(curves)]
         readings = remembered(public.readings, inflows, lengths, len(self.groups), ticks)
         by_count = np.array([np.add.reduceat(each[:, None] * curves, starts) for each in readings])
         self.reasons.append("with public evidence, only the results by observations are exact")

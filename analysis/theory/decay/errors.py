@@ -145,7 +145,7 @@ def error_at_tick(
         )
         ticks = np.broadcast_to(asked, errors.shape)[where]
         last_ticks = np.union1d(ticks, np.maximum(ticks - 1, 1))
-        meetings = Meetings(np.array([chance]), np.ones((1, 1)))
+        meetings = Meetings.on_one_edge(chance)
         if moment_work(states, outcomes, meetings, last_ticks[-1]) > MOST_WORK:
             raise InputError(f"Tick {last_ticks[-1]:,} is too far to reach. Use asymptotic_error.")
         bins = Bins(last_ticks, np.zeros(most_ratings(meetings, last_ticks[-1]) + 1, np.int64))

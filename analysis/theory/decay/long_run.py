@@ -17,8 +17,9 @@ from trustsim.agents.errors import InputError
 from trustsim.agents.metrics.metric import Metric
 from trustsim.agents.trust.beta import DecayedBeta
 from trustsim.analysis.theory.decay.best import Partners
-from trustsim.analysis.theory.markov import average_ahead, long_run_states
-from trustsim.analysis.theory.recursion.rows import Judge, MeanScores, split
+from trustsim.analysis.theory.markov import average_ahead, long_run_states, picked
+from trustsim.analysis.theory.recursion.grids import split
+from trustsim.analysis.theory.recursion.rows import Judge, MeanScores
 
 SHARES = (1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
 """The values of 1 − decay that are scanned."""
@@ -101,7 +102,7 @@ def _decayed(partners: Partners, model: DecayedBeta, metric: Metric, cells: int)
     from scipy.sparse import csc_array
 
     chain, total, axis = partners.chain, 1 / (1 - model.decay), np.linspace(0, 1, cells)
-    judge, states = Judge(model, [metric], Chain(*(part[None] for part in chain))), len(chain[0])
+    judge, states = Judge(model, [metric], picked(chain, None)), len(chain.initial)
     rows = judge.blank.repeat(cells)
     rows["counts"] = total * np.column_stack([1 - axis, axis])
     predictions, children = judge.follow(rows)

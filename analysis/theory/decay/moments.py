@@ -8,7 +8,6 @@ For each state at the start it carries the expectations of the evidence m (prior
 for each outcome), of ‖m‖² and of m·σ. These are the terms of equation 9.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +15,16 @@ import numpy as np
 from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.compiler.intrinsics import borrow
 from trustsim.agents.compiler.kernels import kernel
-from trustsim.agents.compiler.records import Array
 from trustsim.analysis.theory.decay.forgetting import Forgetting
-from trustsim.analysis.theory.meetings.bands import (
-    Bins,
-    Meetings,
-    Totals,
-    band,
-    band_width,
-    empty_totals,
+from trustsim.analysis.theory.meetings.bands import Bins, Meetings, Totals, empty_totals
+from trustsim.analysis.theory.meetings.exposure import (
+    Exposure,
+    add_tick,
+    counts_at,
+    exposure_work,
+    exposures,
+    joint_width,
+    mix,
 )
 
 QUANTITIES = ("weight", "squared_error", "brier", "estimate", "truth")
@@ -48,12 +48,10 @@ class Tables(NamedTuple):
     distribution. The cell in front holds σ and ‖σ‖², which move in the same way."""
     mixed: Floats
     """The same, with the added tick's rating but not yet its move."""
-    masses: Floats
-    """(P, counts): the binomial probabilities, each within its own band."""
-    exposure: Floats
-    """(G, counts): the expected meetings in this tick."""
     added: Floats
     """(2, counts): the chance that the added tick holds a rating, and that rating's weight."""
+    values: Floats
+    """(`QUANTITIES`, counts)."""
 
 
 def moment_sums(
@@ -76,56 +74,37 @@ def moment_sums(
     first[1, :-1, -1] = truth @ prior / unit
     first[:, -1] = chain.initial @ first[:, :-1]
     sums = empty_totals(meetings, bins, len(QUANTITIES))
-    for cluster, width, own in _clusters(meetings, int(bins.last_ticks[-1])):
+    for exposure in exposures(meetings, bins, sums):
+        width = joint_width(exposure.meetings, int(bins.last_ticks[-1]))
         moments, mixed = np.zeros((2, outcomes + 2, states + 1, width + 3))
-        masses, exposure = (
-            np.zeros((len(cluster.chances), own + 2)),
-            np.zeros((len(cluster.edges), width)),
-        )
-        moments[..., :2], masses[:, 0] = first.T, 1
-        tables = Tables(moments, mixed, masses, exposure, np.zeros((2, width)))
-        _recur(model, cluster, bins, tables, sums)
+        moments[..., :2] = first.T
+        added, values = np.zeros((2, width)), np.ones((len(QUANTITIES), width))
+        _recur(model, Tables(moments, mixed, added, values), exposure)
     return sums
 
 
 def moment_work(states: int, outcomes: int, meetings: Meetings, ticks: int) -> float:
     """About how many multiplications `moment_sums` makes."""
     per_count = (outcomes + 2) * states * (states + 4) + 20 * len(meetings.edges)
-    per_chance = 2 + 2 * len(meetings.edges)
-    return ticks * sum(
-        (width / 2 + 30) * per_count + per_chance * band_width(ticks, cluster.chances).sum()
-        for cluster, width, _ in _clusters(meetings, ticks)
-    )
-
-
-def _clusters(meetings: Meetings, ticks: int) -> Iterator[tuple[Meetings, int, int]]:
-    """Chances whose bands overlap, with the width of their joint band and of the widest one."""
-    chances, widths = meetings.chances, band_width(ticks, meetings.chances)
-    apart = ticks * np.diff(chances) > widths[1:] + widths[:-1] + 100
-    ends = [*(np.flatnonzero(apart) + 1), len(chances)]
-    for start, end in zip([0, *ends], ends, strict=False):
-        own = int(widths[start:end].max())
-        width = min(ticks + 1, int(ticks * (chances[end - 1] - chances[start])) + own + 1)
-        yield Meetings(chances[start:end].copy(), meetings.edges[:, start:end].copy()), width, own
+    return exposure_work(meetings, ticks, per_count)
 
 
 @kernel
-def _recur(model: Model, meetings: Meetings, bins: Bins, tables: Tables, sums: Totals) -> None:
+def _recur(model: Model, tables: Tables, exposure: Exposure) -> None:
     moments, mixed, added = borrow(tables.moments), borrow(tables.mixed), borrow(tables.added)
-    masses, exposure = borrow(tables.masses), borrow(tables.exposure)
-    place = low = 0
-    for earlier in range(bins.last_ticks[-1]):
-        place += earlier == bins.last_ticks[place]
-        before, low = low, band(earlier, meetings.chances[0])[0]
-        size = band(earlier, meetings.chances[-1])[1] - low + 1
+    moves, values, place, before = borrow(model.moves), borrow(tables.values), 0, 0
+    for earlier in range(exposure.bins.last_ticks[-1]):
+        low, end = counts_at(exposure.meetings, earlier)
         if earlier:
-            for cell in range(size):
+            for cell in range(end - low):
                 added[0, cell] = (low + cell) / earlier
                 added[1, cell] = model.weights[max(low + cell - 1, 0)]
-            _add_rating(model.emission, added, moments, mixed, low > before, size)
-            _add_move(model.moves, mixed, moments, size + 1)
-        _weigh_counts(meetings, masses, exposure, earlier, low, size)
-        _score(model.scales, bins.of_count, moments, exposure, sums, place, low, size)
+            _add_rating(model.emission, added, moments, mixed, low > before, end - low)
+            for moment in range(len(moments)):
+                for state in range(len(moves)):
+                    mix(moves[state], mixed[moment], 0, moments[moment, state, : 1 + end - low])
+        _score(borrow(model.scales)[low:end], moments, values)
+        place, before = add_tick(exposure, values, earlier, place), low
 
 
 def _add_rating(
@@ -137,84 +116,30 @@ def _add_rating(
         for moment in range(outcomes + 2):
             mixed[moment, state, 0] = moments[moment, state, 0]
             for cell in range(size):
-                fewer, same = (
-                    moments[moment, state, cell + shift],
-                    moments[moment, state, cell + shift + 1],
-                )
-                mixed[moment, state, cell + 1] = (1 - added[0, cell]) * same + added[
-                    0, cell
-                ] * fewer
+                met, fewer = added[0, cell], moments[moment, state, cell + shift]
+                same = moments[moment, state, cell + shift + 1]
+                mixed[moment, state, cell + 1] = (1 - met) * same + met * fewer
         for outcome in range(outcomes):
             chance, truth = emission[state, outcome], moments[outcome, state, 0]
             for cell in range(size):
-                gain, others = (
-                    chance * added[0, cell] * added[1, cell],
-                    moments[outcome, state, cell + shift],
-                )
+                gain = chance * added[0, cell] * added[1, cell]
+                others = moments[outcome, state, cell + shift]
                 mixed[outcome, state, cell + 1] += gain
                 mixed[outcomes, state, cell + 1] += gain * (2 * others + added[1, cell])
                 mixed[outcomes + 1, state, cell + 1] += gain * truth
 
 
-def _add_move(moves: Floats, mixed: Floats, moments: Floats, size: int) -> None:
-    for moment in range(len(moments)):
-        for state in range(len(moves)):
-            for cell in range(size):
-                moments[moment, state, cell] = 0.0
-            for following in range(moves.shape[1]):
-                chance = moves[state, following]
-                for cell in range(size):
-                    moments[moment, state, cell] += chance * mixed[moment, following, cell]
-
-
-def _weigh_counts(
-    meetings: Meetings, masses: Floats, exposure: Floats, earlier: int, low: int, size: int
-) -> None:
-    """Move each binomial on by Pascal's rule, and add it to its groups' expected meetings."""
-    for index in range(len(masses)):
-        chance = meetings.chances[index]
-        first, last = band(earlier, chance)
-        if earlier:
-            shift = first > band(earlier - 1, chance)[0]
-            fewer = masses[index, 0] * shift
-            for cell in range(last - first + 1):
-                same = masses[index, cell + shift]
-                masses[index, cell], fewer = (1 - chance) * same + chance * fewer, same
-            masses[index, last - first + 1] = 0.0
-        # A band can poke out of the joint one, by counts that carry no mass.
-        skipped, start = max(low - first, 0), max(first - low, 0)
-        for group in range(len(exposure)):
-            rate = chance * meetings.edges[group, index]
-            for cell in range(min(last + 1 - low, size) - start):
-                exposure[group, np.uint64(start + cell)] += (
-                    rate * masses[index, np.uint64(skipped + cell)]
-                )
-
-
-def _score(
-    scales: Floats,
-    of_count: Array,
-    moments: Floats,
-    exposure: Floats,
-    sums: Totals,
-    place: int,
-    low: int,
-    size: int,
-) -> None:
-    """Equation 9 for each count, added to the sums. This uses the exposure up."""
+def _score(scales: Floats, moments: Floats, values: Floats) -> None:
+    """Equation 9 for each count. The first of the values, the weight, stays 1."""
     outcomes, start = len(moments) - 2, moments.shape[1] - 1
     true_square, true_mean = moments[outcomes, start, 0], 0.0
     for outcome in range(1, outcomes):
         true_mean += outcome * moments[outcome, start, 0]
-    for cell in range(size):
-        scale, count_bin, mean = scales[low + cell], of_count[low + cell], 0.0
+    for cell in range(len(scales)):
+        scale, mean = scales[cell], 0.0
         for outcome in range(1, outcomes):
             mean += outcome * moments[outcome, start, cell + 1] * scale
         square, product = moments[outcomes, start, cell + 1], moments[outcomes + 1, start, cell + 1]
         error = max((square * scale - 2 * product) * scale + true_square, 0.0) / 2
-        values = 1.0, error, error + (1 - true_square) / 2, mean, true_mean
-        for group in range(len(exposure)):
-            weight, exposure[group, cell] = exposure[group, cell], 0.0
-            for quantity in range(len(values)):
-                sums.by_tick[group, place, quantity] += weight * values[quantity]
-                sums.by_count[group, count_bin, quantity] += weight * values[quantity]
+        values[1, cell], values[2, cell] = error, error + (1 - true_square) / 2
+        values[3, cell], values[4, cell] = mean, true_mean

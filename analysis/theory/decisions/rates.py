@@ -16,7 +16,7 @@ from trustsim.analysis.theory.decisions.risks import (
     Risks,
     check_work,
     log_excess,
-    pooled,
+    log_risks,
     risk_limits,
 )
 from trustsim.analysis.theory.markov import whole_numbers
@@ -78,7 +78,7 @@ def ratings_needed(
     negligible = np.log(target) - np.log(max(framework.loss.max(), target)) - 45
 
     def misses(ratings: Array) -> Array:
-        logs = getattr(pooled(framework, log_excess(framework, ratings, negligible)), of)
+        logs = getattr(log_risks(framework, log_excess(framework, ratings, negligible)), of)
         return logs >= np.log(target) - 1e-13
 
     if (framework.rule, of) == ("bayes", "bayes"):  # This one risk never rises.
@@ -104,9 +104,9 @@ def _safe_ratings(framework: DecisionFramework, log_target: float, of: str) -> i
     def is_safe(ratings: int) -> bool:
         logs = np.logaddexp.reduce(start - ratings * decline, axis=1)
         if framework.rule == "bayes":  # Its Bayes risk is at most MAP's.
-            bound = pooled(framework, logs).bayes - (np.log(prior.min()) if of == "worst" else 0)
+            bound = log_risks(framework, logs).bayes - (np.log(prior.min()) if of == "worst" else 0)
         else:
-            bound = getattr(pooled(framework, logs), of)
+            bound = getattr(log_risks(framework, logs), of)
         return bool(bound < log_target - 1e-6)
 
     most = MOST_DRAWS // framework.draws

@@ -57,7 +57,7 @@ def risk(framework: DecisionFramework, ratings: ArrayLike) -> ExactRisk:
         frequentist,
         frequentist @ framework.observations.prior,
         frequentist.max(-1),
-        Risks(*(part / np.log(2) for part in pooled(framework, logs))),
+        Risks(*(part / np.log(2) for part in log_risks(framework, logs))),
     )
 
 
@@ -76,7 +76,7 @@ def log_excess(framework: DecisionFramework, ratings: Array, least: float = -np.
     return logs
 
 
-def pooled(framework: DecisionFramework, logs: Floats) -> Risks:
+def log_risks(framework: DecisionFramework, logs: Floats) -> Risks:
     """ln(rⁿ − r*) and ln(wⁿ − w*), from `log_excess`."""
     slack = framework.least.max() - framework.least
     with np.errstate(divide="ignore"):

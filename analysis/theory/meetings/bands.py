@@ -20,6 +20,10 @@ class Meetings(NamedTuple):
     edges: Floats
     """(G, P): how many edges of each group of raters have each."""
 
+    @classmethod
+    def on_one_edge(cls, chance: float) -> "Meetings":
+        return cls(np.array([chance], float), np.ones((1, 1)))
+
 
 class Bins(NamedTuple):
     """How results are pooled."""

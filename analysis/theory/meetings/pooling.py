@@ -15,14 +15,14 @@ import numpy as np
 from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.compiler.intrinsics import borrow
 from trustsim.agents.compiler.kernels import kernel
-from trustsim.analysis.theory.meetings.bands import (
-    Bins,
-    Meetings,
-    Totals,
-    band,
-    band_width,
-    binomial_band,
-    empty_totals,
+from trustsim.analysis.theory.meetings.bands import Bins, Meetings, Totals, empty_totals
+from trustsim.analysis.theory.meetings.exposure import (
+    Exposure,
+    add_tick,
+    counts_at,
+    exposure_work,
+    exposures,
+    mix,
 )
 
 
@@ -46,82 +46,64 @@ def is_stationary(chain: Chain) -> bool:
 
 def pooled(given: Conditional, meetings: Meetings, bins: Bins) -> Totals:
     """The expected sums of the scores, over all meetings."""
-    totals, counts = empty_totals(meetings, bins, given.scores.shape[-1]), len(bins.of_count) + 1
-    means, exposure = (
-        np.zeros((counts, *given.scores.shape[2:])),
-        np.zeros((counts, len(totals[0]))),
-    )
-    _pool(given, meetings, bins, means, exposure, np.zeros(counts), totals)
+    (starts, columns), counts = given.scores.shape[2:], len(bins.of_count)
+    totals = empty_totals(meetings, bins, columns)
+    for exposure in exposures(meetings, bins, totals):
+        means, mixed = np.zeros((2, columns, starts, 1 + counts))
+        _pool(given, exposure, means, mixed, np.zeros((columns, counts)))
     return totals
 
 
 def pooling_work(meetings: Meetings, ticks: int, starts: int, columns: int) -> float:
     """About how many operations `pooled` takes."""
-    widths, groups = band_width(ticks, meetings.chances), len(meetings.edges)
-    joint = min(ticks * np.ptp(meetings.chances) + widths.max(), ticks) / 2 + 1
-    per_count = columns * (starts * (starts + 10) + 10 * groups)
-    return float(ticks * (widths.sum() * (12 + groups) + joint * per_count))
+    return exposure_work(
+        meetings, ticks, columns * (starts * (starts + 4) + 2 * len(meetings.edges))
+    )
 
 
 @kernel
 def _pool(
-    given: Conditional,
-    meetings: Meetings,
-    bins: Bins,
-    means: Floats,
-    exposure: Floats,
-    mass: Floats,
-    totals: Totals,
+    given: Conditional, exposure: Exposure, means: Floats, mixed: Floats, values: Floats
 ) -> None:
-    means, exposure = borrow(means), borrow(exposure)
-    place = 0
-    for earlier in range(bins.last_ticks[-1]):
-        place += earlier == bins.last_ticks[place]
-        low, high = band(earlier, meetings.chances[0])[0], band(earlier, meetings.chances[-1])[1]
-        for index in range(len(meetings.chances)):
-            chance = meetings.chances[index]
-            first, last = binomial_band(earlier, chance, mass)
-            for count in range(max(first, low), min(last, high) + 1):
-                for group in range(exposure.shape[1]):
-                    exposure[count, group] += meetings.edges[group, index] * chance * mass[count]
-        for count in range(high, low - 1, -1):
-            _move_on(given, means, count, earlier)
-            _add(given.initial, means[count], exposure[count], totals, place, bins.of_count[count])
+    """``means`` is (1 + metrics, starts, 1 + ℓ), with a 0 in front of the counts."""
+    means, mixed, values, place = borrow(means), borrow(mixed), borrow(values), 0
+    for earlier in range(exposure.bins.last_ticks[-1]):
+        low, end = counts_at(exposure.meetings, earlier)
+        _forget_oldest(given.transition, means, mixed, earlier, low, end)
+        _look_up(given.scores, means, earlier, low, end)
+        _average(given.initial, means, values, low, end)
+        place = add_tick(exposure, values, earlier, place)
 
 
-def _move_on(given: Conditional, means: Floats, count: int, earlier: int) -> None:
-    """Take ``means[count]`` from n − 1 to n, while ``means[count - 1]`` is still at n − 1."""
-    starts, columns = means.shape[1:]
-    met, misses, mixed = count / max(earlier, 1), earlier - count, means[-1]
-    within = count < len(given.scores) and misses < given.scores.shape[1]
-    if within and given.scores[count, misses, 0, 0] > 0:
-        for start in range(starts):
-            for column in range(columns):
-                means[count, start, column] = given.scores[count, misses, start, column]
-        return
-    for column in range(columns):
-        for start in range(starts):
-            same, fewer = means[count, start, column], means[count - 1, start, column]
-            mixed[start, column] = (1 - met) * same + met * fewer
-        for start in range(starts):
-            mean = 0.0
-            for following in range(starts):
-                mean += given.transition[start, following] * mixed[following, column]
-            means[count, start, column] = mean
-
-
-def _add(
-    initial: Floats, means: Floats, exposure: Floats, totals: Totals, place: int, count_bin: int
+def _forget_oldest(
+    transition: Floats, means: Floats, mixed: Floats, earlier: int, low: int, end: int
 ) -> None:
-    """Add one count's scores for each group's expected meetings, which this uses up."""
-    carried = 0.0
-    for column in range(means.shape[1]):
-        mean = 0.0
-        for start in range(len(initial)):
-            mean += initial[start] * means[start, column]
-        carried = carried if column else mean
-        for group in range(len(exposure) if carried > 0 else 0):
-            totals.by_tick[group, place, column] += exposure[group] * (mean / carried)
-            totals.by_count[group, count_bin, column] += exposure[group] * (mean / carried)
-    for group in range(len(exposure)):
-        exposure[group] = 0.0
+    """Take the means from n − 1 to n, as if the oldest tick only moved the hidden state."""
+    per_rating = 1 / max(earlier, 1)
+    for column in range(len(means)):
+        for start in range(len(transition)):
+            before = means[column, start, low:]
+            for cell in range(end - low):
+                met = (low + cell) * per_rating
+                mixed[column, start, cell] = (1 - met) * before[cell + 1] + met * before[cell]
+        for start in range(len(transition)):
+            mix(transition[start], mixed[column], 0, means[column, start, 1 + low : 1 + end])
+
+
+def _look_up(scores: Floats, means: Floats, earlier: int, low: int, end: int) -> None:
+    """Put in the means that the table has."""
+    for count in range(max(low, earlier + 1 - scores.shape[1]), min(end, len(scores))):
+        if scores[count, earlier - count, 0, 0] > 0:
+            for column in range(len(means)):
+                for start in range(means.shape[1]):
+                    means[column, start, 1 + count] = scores[count, earlier - count, start, column]
+
+
+def _average(initial: Floats, means: Floats, values: Floats, low: int, end: int) -> None:
+    """The means over the starts, as shares of the mass that was carried, which is column 0."""
+    for column in range(len(means)):
+        mix(initial, means[column], 1 + low, values[column, : end - low])
+    for column in range(len(means) - 1, -1, -1):
+        for cell in range(end - low):
+            carried = values[0, cell]
+            values[column, cell] = values[column, cell] / carried if carried > 0 else 0.0

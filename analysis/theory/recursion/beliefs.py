@@ -10,13 +10,16 @@ from bisect import bisect_left
 import numpy as np
 
 from trustsim.agents.chains import Chain, Floats
-from trustsim.agents.compiler.intrinsics import add_multiple, borrow, scratch
+from trustsim.agents.compiler.intrinsics import borrow, scratch
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
-from trustsim.analysis.theory.assumptions import Budget, NoResult
+from trustsim.analysis.theory.assumptions import NoResult
+from trustsim.analysis.theory.budget import Budget
+from trustsim.analysis.theory.markov import picked
 from trustsim.analysis.theory.meetings.bands import Meetings, band
 from trustsim.analysis.theory.meetings.pooling import Conditional, is_stationary
-from trustsim.analysis.theory.recursion.rows import Judge, RowLinks, distinct, split
+from trustsim.analysis.theory.recursion.grids import RowLinks, Shares, gather, split
+from trustsim.analysis.theory.recursion.rows import Judge, distinct
 
 NODES = {2: 64, 3: 20, 4: 8.5}
 """Along each axis of the grid at level 0, by the number of states."""
@@ -31,7 +34,7 @@ def filtered_scores(
     judge: Judge, meetings: Meetings, ticks: int, level: int, budget: Budget
 ) -> list[Conditional]:
     """For the judge's one chain."""
-    chain = Chain(*(part[0] for part in judge.chains))
+    chain = picked(judge.chains, 0)
     links, scores = _beliefs(judge, chain, level, budget)
     forgotten, stationary = forgotten_at(level), is_stationary(chain)
     # From a stationary start, what the ratings tell of the early ticks averages out.
@@ -125,9 +128,26 @@ def _beliefs(judge: Judge, chain: Chain, level: int, budget: Budget) -> tuple[Ro
     targets += len(listed)
     targets[: len(places)], shares[: len(places)] = places[:, None], np.eye(shares.shape[1])[0]
     shares *= np.column_stack([np.ones(len(beliefs)), predictions]).reshape(-1, 1)
-    sources, event = np.divmod(np.arange(len(targets))[:, None], judge.outcomes + 1)
-    links = RowLinks.of(sources, 2 * targets + (event > 0), shares, 2 * len(beliefs))
-    return links, np.einsum("bs,bsc->bc", beliefs, judge.scores(predictions)[0])
+    # A link with no share leads to the start, which is always reached.
+    targets = np.where(shares, targets, 0).reshape(len(beliefs), -1, shares.shape[1])
+    kept = _reached(targets)
+    targets, shares = (kept.cumsum() - 1)[targets[kept]], shares.reshape(targets.shape)[kept]
+    targets = 2 * targets + (np.arange(1 + judge.outcomes) > 0)[:, None]
+    flows = Shares(*(part.reshape(-1, part.shape[-1]) for part in (targets, shares)))
+    links = RowLinks.of(flows, 2 * len(targets))
+    links = links._replace(sources=links.sources // (1 + judge.outcomes))
+    return links, np.einsum("bs,bsc->bc", beliefs[kept], judge.scores(predictions[kept])[0])
+
+
+def _reached(targets: Array) -> Array:
+    """Whether the first belief ever leads to each, given those to which each leads at once."""
+    reached, new = np.zeros((2, len(targets)), bool)
+    new[0] = True
+    while new.any():
+        reached |= new
+        new[targets[new]] = True
+        new &= ~reached
+    return reached
 
 
 def _to_shares(beliefs: Floats) -> Floats:
@@ -147,18 +167,11 @@ def _carry(
 ) -> None:
     """One tick. Column 1 + j is the jth count in the band, which has moved on by ``shift``."""
     before = borrow(before)
-    links = RowLinks(borrow(links.bounds), borrow(links.sources), borrow(links.shares))
     for belief in range(len(masses)):
         for first in range(0, len(met), len(block[0].of)):
             missed, rated = scratch(block[0].of), scratch(block[0].of)
-            _gather(missed, links, 2 * belief, before, first + shift + 1)
-            _gather(rated, links, 2 * belief + 1, before, first + shift)
+            gather(missed, links, 2 * belief, before, first + shift + 1)
+            gather(rated, links, 2 * belief + 1, before, first + shift)
             for lane in range(len(missed)):
                 column, chance = 1 + first + lane, met[first + lane]
                 masses[belief, column] = (1 - chance) * missed[lane] + chance * rated[lane]
-
-
-def _gather(total: Array, links: RowLinks, target: int, masses: Floats, first: int) -> None:
-    """Add what flows into a target from (sources, columns), from a column on."""
-    for link in range(links.bounds[target], links.bounds[target + 1]):
-        add_multiple(total, links.shares[link], masses[links.sources[link]][first:])

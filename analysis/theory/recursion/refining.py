@@ -15,9 +15,16 @@ from trustsim.agents.compiler.records import Array
 from trustsim.agents.metrics.metric import Metric
 from trustsim.agents.trust.filter import HMMFilter
 from trustsim.agents.trust.model import TrustModel
-from trustsim.analysis.theory.assumptions import Budget, NoResult
+from trustsim.analysis.theory.assumptions import NoResult
+from trustsim.analysis.theory.budget import Budget
+from trustsim.analysis.theory.markov import picked
 from trustsim.analysis.theory.meetings.bands import Bins, Meetings, Totals
-from trustsim.analysis.theory.meetings.pooling import Conditional, pooled, pooling_work
+from trustsim.analysis.theory.meetings.pooling import (
+    Conditional,
+    is_stationary,
+    pooled,
+    pooling_work,
+)
 from trustsim.analysis.theory.recursion import beliefs, layers
 from trustsim.analysis.theory.recursion.rows import Judge
 
@@ -78,15 +85,15 @@ def estimated_totals(
     bins: Bins,
     budget: Budget,
 ) -> Estimated:
-    """The expected sums for each of these stacked chains, which share the budget equally."""
+    """The expected sums for each of these stacked chains, which share the budget."""
     method, count = method_for(model), len(chains.initial)
     step = TOGETHER if method is COUNTS and meetings.chances[0] == 1 else 1
     found = []
     for first in range(0, count, step):
-        judge = Judge(model, metrics, Chain(*(part[first : first + step] for part in chains)))
+        judge = Judge(model, metrics, picked(chains, slice(first, first + step)))
         size = len(judge.chains.initial)
-        own = budget.part(size / count)
-        totals, errors = _refined(method, judge, meetings, bins, own)
+        with budget.part(size / (count - first)) as own:
+            totals, errors = _refined(method, judge, meetings, bins, own)
         found.append((*totals, *errors, np.full(size, own.spent / size)))
     parts = [np.concatenate(each) for each in zip(*found, strict=True)]
     return Estimated(Totals(*parts[:2]), Totals(*parts[2:4]), parts[4])
@@ -96,21 +103,24 @@ def _refined(
     method: Method, judge: Judge, meetings: Meetings, bins: Bins, budget: Budget
 ) -> tuple[Totals, Totals]:
     ticks, (count, states) = int(bins.last_ticks[-1]), judge.chains.initial.shape
+    starts = 1 if method is BELIEFS or is_stationary(judge.chains) else states
     work: dict[int, float] = {}
 
-    def at(level: int) -> list[Array]:
+    def at(level: int, budget: Budget = budget) -> list[Array]:
         before = budget.spent
-        budget.spend(count * pooling_work(meetings, ticks, states, judge.columns))
+        budget.spend(count * pooling_work(meetings, ticks, starts, judge.columns))
         given = method.scores(judge, meetings, ticks, level, budget)
         work[level] = budget.spent - before
         each = [pooled(one, meetings, bins) for one in given]
         return [np.array(part) for part in zip(*each, strict=True)]
 
-    if method is COUNTS and layers.decay_of(judge) == 1:
+    if method is COUNTS and judge.forgetting.decay == 1:
         exact = at(0)
         return Totals(*exact), Totals(*map(np.zeros_like, exact))
-    # The finest comes first, so that no work is wasted if it is over the budget.
-    level, grids = 2, [at(2), at(1), at(0)]
+    # The finest comes first, and leaves room for the others, so that no work is wasted.
+    with budget.part(1 - 1 / method.growth) as finest:
+        level, grids = 2, [at(2, finest)]
+    grids += at(1), at(0)
     while True:
         errors = [_error(method, level, *parts) for parts in zip(*grids, strict=True)]
         excesses = [

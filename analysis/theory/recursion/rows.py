@@ -1,12 +1,11 @@
 """A trust model's rows, as the recursions see them.
 
 Rows are found by the model's own `update`, and judged by its own `predict` and the metrics' own
-`score`. Where they are too many to list, the nodes of a grid stand for them.
+`score`.
 """
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from trustsim.agents.metrics.metric import Metric
 from trustsim.agents.metrics.scoring import Scorer
 from trustsim.agents.plugin import Setting
 from trustsim.agents.trust.model import TrustModel
+from trustsim.analysis.theory.decay.forgetting import Forgetting
 
 
 class Judge:
@@ -27,7 +27,7 @@ class Judge:
         self.model, self.chains, self.outcomes = model, chains, chains.emission.shape[-1]
         setting = Setting(self.outcomes, chains)
         self.parameters, self.blank = model.records(setting), pack_state(model.start(setting))
-        self.columns = 1 + len(metrics)
+        self.forgetting, self.columns = Forgetting.of(model), 1 + len(metrics)
         self._means = MeanScores(
             metrics, (chains.transition @ chains.emission).reshape(-1, self.outcomes)
         )
@@ -74,55 +74,6 @@ def scoring_work(metrics: Sequence[Metric], outcomes: int) -> float:
     """About how many operations it takes to score one outcome."""
     compiled = all(metric.compiled for metric in metrics)
     return outcomes * (5 + 3 * len(metrics)) * (1 if compiled else 2000)
-
-
-class Shares(NamedTuple):
-    """The rows among which each of some points is shared. Both are (points, rows of each)."""
-
-    rows: Array
-    shares: Floats
-
-    @classmethod
-    def whole(cls, rows: Array) -> "Shares":
-        return cls(rows[:, None], np.ones((len(rows), 1)))
-
-
-def split(points: Floats, axis: Floats) -> Shares:
-    """Share each point (points, dimensions) among the nearest nodes of a grid, whose every
-    dimension has this axis, and whose last dimension varies fastest.
-
-    Three nodes in each dimension take Lagrange's weights. One of those is negative, and so the
-    point's mean and variance are both kept, and no blur builds up from rating to rating.
-    """
-    rows, shares = Shares.whole(np.zeros(len(points), int))
-    for values in points.T:
-        first = ((axis[1:-2] + axis[2:-1]) / 2).searchsorted(values)
-        low, middle, high = axis[first], axis[first + 1], axis[first + 2]
-        weights = [
-            (values - one) * (values - other) / ((own - one) * (own - other))
-            for own, one, other in ((low, middle, high), (middle, low, high), (high, low, middle))
-        ]
-        rows = np.hstack([rows * len(axis) + (first + step)[:, None] for step in range(3)])
-        shares = np.hstack([shares * weight[:, None] for weight in weights])
-    return Shares(rows, shares)
-
-
-class RowLinks(NamedTuple):
-    """A sparse matrix: target t gathers from the entries ``bounds[t]`` to ``bounds[t + 1]``."""
-
-    bounds: Array
-    sources: Array
-    shares: Floats
-
-    @classmethod
-    def of(cls, sources: Array, targets: Array, shares: Floats, size: int) -> "RowLinks":
-        """The links into so many targets, from (points, 1) sources and their `Shares`."""
-        used = shares != 0
-        sources, targets = np.broadcast_to(sources, used.shape)[used], targets[used]
-        # Narrow numbers are sorted in linear time.
-        order = targets.astype(np.min_scalar_type(size)).argsort(kind="stable")
-        bounds = np.append(0, np.bincount(targets, minlength=size).cumsum())
-        return cls(bounds.astype(np.uint32), sources[order].astype(np.uint32), shares[used][order])
 
 
 def distinct(keys: Floats) -> tuple[Array, Array]:

@@ -9,7 +9,8 @@ from scipy.stats import binom
 from trustsim.agents import Beta, PartnerChoice, Reporting
 from trustsim.agents.principal import Principal
 from trustsim.analysis import theory
-from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
+from trustsim.analysis.theory.column.tallies import expected_tallies
+from trustsim.analysis.theory.meetings.edge_counts import count_edges
 from trustsim.sim import Scenario, TrustNetwork
 from trustsim.sim.layout import Layout
 from trustsim.sim.setup import Setup
@@ -302,7 +303,7 @@ def test_a_group_with_no_members_empties_no_cell():
 def test_the_budget_declines_long_work_unless_it_is_lifted(monkeypatch):
     study = scenario({"a": SWITCHER}, {"m": "beta"}, network=nx.complete_graph(4), ticks=10**6)
     assert expected(study)["m"].tally is None
-    monkeypatch.setattr("trustsim.analysis.theory.assumptions.LEAST_BUDGET", 0)
+    monkeypatch.setattr("trustsim.analysis.theory.budget.LEAST_BUDGET", 0)
     short = study.with_values({"ticks": 100})
     assert "budget" in expected(short)["m"].reasons[0]
     assert expected(short.with_values({"theory": "always"}))["m"].tally is not None

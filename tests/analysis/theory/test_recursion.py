@@ -10,8 +10,11 @@ from trustsim import analysis, scenarios
 from trustsim.agents import Metric, Setting
 from trustsim.agents.compiler.records import pack_state, with_attributes
 from trustsim.analysis import theory
-from trustsim.analysis.theory.column.tallies import count_edges, expected_tallies
-from trustsim.analysis.theory.recursion import beliefs, layers
+from trustsim.analysis.theory import budget
+from trustsim.analysis.theory.column import expectations
+from trustsim.analysis.theory.column.tallies import expected_tallies
+from trustsim.analysis.theory.meetings.edge_counts import count_edges
+from trustsim.analysis.theory.recursion import beliefs, layers, misses
 from trustsim.sim import Scenario
 from trustsim.sim.setup import Setup
 
@@ -146,9 +149,8 @@ def test_a_stated_error_is_small_and_covers_the_distance_to_a_much_finer_grid(mo
     monkeypatch.setattr(beliefs, "NODES", {2: 500, 3: 60})
     monkeypatch.setattr(layers, "forgotten_at", lambda level: 1e-10)
     monkeypatch.setattr(beliefs, "forgotten_at", lambda level: 1e-7)
-    monkeypatch.setattr(
-        "trustsim.analysis.theory.column.expectations.remembered", lambda f, *a: f(*a)
-    )
+    monkeypatch.setattr(misses, "DENSITY", 1000)
+    monkeypatch.setattr(expectations, "remembered", lambda function, *given: function(*given))
     finer = np.array([means(expected(study).tally) for study in studies])
     assert (errors <= (1e-6 if model is FADING else 0.005 * values)).all()
     assert (values != finer).any()
@@ -156,7 +158,7 @@ def test_a_stated_error_is_small_and_covers_the_distance_to_a_much_finer_grid(mo
 
 
 def test_a_cell_that_is_not_known_accurately_is_empty_and_says_so(monkeypatch):
-    monkeypatch.setattr("trustsim.analysis.theory.assumptions.LEAST_BUDGET", 5e8)
+    monkeypatch.setattr(budget, "LEAST_BUDGET", 5e8)
     found = expected(scenario(FOUR, {"kind": "ml", "grid": GRID, "decay": 0.9}, 1, 40))
     assert np.isfinite(means(found.tally)[:8]).all()
     assert np.isnan(means(found.tally)[20:]).any()
@@ -214,13 +216,63 @@ def test_rows_past_the_methods_reach_give_a_reason(behaviour, model, reason):
     assert reason in found.reasons[0]
 
 
-def test_a_large_sweep_keeps_its_closed_forms_and_spares_the_recursion(monkeypatch):
-    monkeypatch.setattr("trustsim.analysis.studies.running.plan.MANY_POINTS", 1)
-    values = {"network.n": 10, "ticks": 30, "burn_in": 0, "replicates": 1, "trust": {"m": "beta"}}
-    study = scenarios.load("demo", values | {"sweep": {"seed": [1, 2]}})
-    for wanted, known in (True, {"squared_error"}), ("always", {"squared_error", "decision_loss"}):
-        summary = analysis.run(study.with_values({"theory": wanted})).summary
-        assert set(summary.query("group == 'switchers'").dropna(subset="theory")["metric"]) == known
+def test_a_sweeps_points_share_the_recursions_budget_and_keep_their_closed_forms(monkeypatch):
+    monkeypatch.setattr(budget, "MANY_POINTS", 1)
+    monkeypatch.setattr(budget, "LEAST_BUDGET", 4e7)
+    study = scenario(FOUR, "beta", 2, 30, replicates=1)
+
+    def known(points, wanted=True):
+        values = {"sweep": {"seed": list(range(points))}, "theory": wanted}
+        summary = analysis.run(study.with_values(values)).summary
+        return set(summary.dropna(subset="theory")["metric"])
+
+    assert known(2) == known(3, "always") == {"squared_error", "decision_loss"}
+    assert known(3) == {"squared_error"}
+
+
+def test_work_that_gets_no_result_is_not_done_again_for_each_group(monkeypatch):
+    spent, spend = [], budget.Budget.spend
+
+    def counted(self, work, numbers=0):
+        spend(self, work, numbers)
+        spent.append(work)
+
+    monkeypatch.setattr(budget.Budget, "spend", counted)
+    monkeypatch.setattr(budget, "LEAST_BUDGET", 1.2e8)
+    groups = {name: {"behaviour": FOUR | {"stability": 0.98}, "count": 1} for name in "abcdef"}
+    study = scenario(FOUR, "hmm_filter", 5, 100, population=groups)
+    assert expected(study).tally is None
+    assert 5e7 < sum(spent) <= 1.2e8
+
+
+SWINGING = {"kind": "hmm", "success": [0.9, 0.5, 0.1], "initial": [1, 0, 0]}
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "skips"),
+    [
+        (FOUR, True),
+        (random_behaviour(np.random.default_rng(3), 3, stationary=False), True),
+        (SWINGING | {"transition": [[0.7, 0.3, 0], [0, 0.7, 0.3], [0.3, 0, 0.7]]}, True),
+        (SWINGING | {"transition": [[0, 1, 0], [0, 0, 1], [1, 0, 0]]}, False),
+    ],
+    ids=["stationary", "settling", "circling", "periodic"],
+)
+def test_solving_at_only_some_numbers_of_misses_is_within_the_stated_error(
+    behaviour, skips, monkeypatch
+):
+    monkeypatch.setattr(expectations, "remembered", lambda function, *given: function(*given))
+    study = scenario(behaviour, FADING | {"decay": 0.3}, 8, 150, metrics=["decision_loss"])
+    found = expected(study)
+    monkeypatch.setattr(misses, "DENSITY", 1000)
+    every = expected(study)
+    assert found.reasons == ()
+    for part in "by_tick", "by_observations":
+        distance = abs(means(found.tally, part) - means(every.tally, part))[:25]
+        assert (distance <= means(found.errors, part)[:25]).all()
+    distance = abs(means(found.tally) - means(every.tally))
+    assert distance.max() < 1e-7
+    assert distance.any() == skips
 
 
 def test_the_stated_error_of_a_filter_that_has_learned_the_state_reaches_zero():
