@@ -25,13 +25,16 @@ class AUC(TurnMetric):
         return 0, 1
 
     def assess(self: Record, turn: Turn) -> tuple[float, float]:
-        among = np.sort(turn.trust) if len(turn.trust) > FEW else turn.trust
-        # Mann and Whitney's statistic. Pairs of good neighbours cancel in the sum of their ranks,
-        # which leaves the mixed pairs that are in the right order, less those in the wrong one.
-        good = balance = 0
-        for index in range(len(among)):
-            if turn.truth[index] >= self.threshold * (1 - TIE):
-                good += 1
+        least, degree, good = self.threshold * (1 - TIE), len(turn.trust), 0
+        for index in range(degree):
+            good += turn.truth[index] >= least
+        if good in (0, degree):
+            return 0.0, 0.0
+        # Mann and Whitney's statistic. Pairs of one kind cancel in the sum of that kind's ranks,
+        # which leaves the mixed pairs that it wins, less those that it loses. The rarer is quicker.
+        good_are_rarer, balance = 2 * good < degree, 0
+        among = np.sort(turn.trust) if degree > FEW else turn.trust
+        for index in range(degree):
+            if (turn.truth[index] >= least) == good_are_rarer:
                 balance += centred_rank(turn.trust[index], among)
-        pairs = good * (len(among) - good)
-        return (0.5 + balance / (2 * pairs), 1.0) if pairs else (0.0, 0.0)
+        return 0.5 + (balance if good_are_rarer else -balance) / (2 * good * (degree - good)), 1.0

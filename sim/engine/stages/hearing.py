@@ -18,6 +18,9 @@ from trustsim.sim.engine.program import Now, Stage
 from trustsim.sim.engine.stages.reporting import Rounds, batch_of, sending
 from trustsim.sim.engine.state import State
 
+CACHED = 2**14
+"""The reports on so many edges stay in the processor's cache. More are fetched early."""
+
 
 class Exchange:
     """The stages of one trust model's witness rule."""
@@ -58,6 +61,12 @@ class Exchange:
 def _channels_of(channels: Channels, edge: int) -> range:
     starts = channels.starts
     return range(np.uint32(starts[edge]), np.uint32(starts[np.uint32(edge + 1)]))
+
+
+def _fetch_reports(channels: Channels, hearsay: HearsayArrays, edge: int, lossy: bool) -> None:
+    for index in _channels_of(channels, edge):
+        prefetch(hearsay.heard, index if lossy else channels.listed[index].source)
+        prefetch(hearsay.witnesses, channels.listed[index].witness)
 
 
 @kernel
@@ -115,6 +124,9 @@ def _combining(asks: Function, weigh: Function, combine: Function, lossy: bool) 
         own, count = rows[edge].counts, 0
         for index in _channels_of(channels, edge):
             witness, source = channels.listed[index].witness, channels.listed[index].source
+            if not lossy and len(rows) > CACHED:  # This serves when edges come in order.
+                later = channels.listed[min(index + 2 * AHEAD, len(channels.listed) - 1)]
+                prefetch(hearsay.heard, later.source)
             told = hearsay.heard[index if lossy else source].counts
             if total(told) > 0:
                 report, standing = scratch(own), scratch(own)
@@ -137,12 +149,11 @@ def _combining(asks: Function, weigh: Function, combine: Function, lossy: bool) 
         room: Array,
     ) -> None:
         rule, edges = parameters[0], listed(wanted, now)
+        scattered = len(rows) > CACHED and len(edges) < len(rows)
         for place in range(len(edges)):
-            if place + 2 * AHEAD < len(edges) and len(rows) > 2**14:
+            if scattered and place + 2 * AHEAD < len(edges):
                 prefetch(channels.listed, channels.starts[edges[place + 2 * AHEAD]])
-                for index in _channels_of(channels, edges[place + AHEAD]):
-                    prefetch(hearsay.heard, index if lossy else channels.listed[index].source)
-                    prefetch(hearsay.witnesses, channels.listed[index].witness)
+                _fetch_reports(channels, hearsay, edges[place + AHEAD], lossy)
             edge = edges[place]
             counts = hearsay.combined[edge].counts
             copy_counts(rows[edge].counts, counts)
