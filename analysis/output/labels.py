@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-_SPELLINGS = {"auc": "AUC", "bayes": "Bayes", "brier": "Brier", "kl": "KL"}
-_PHRASES = {"banned": "share banned"}
+_SPELLINGS = {"auc": "AUC", "bayes": "Bayes", "kl": "KL"}
+_PHRASES = {"banned": "share banned", "brier": "Brier score"}
 
 
 def short_names(keys: Sequence[str]) -> dict[str, str]:

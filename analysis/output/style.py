@@ -123,8 +123,15 @@ def colours(models: Iterable[str]) -> dict[str, Colour]:
     if is_users("axes.prop_cycle") and own != palette:
         palette = own
     elif len(names) > len(palette):
-        palette = list(mpl.colormaps["turbo"](np.linspace(0, 1, len(names))))
+        rainbow = mpl.colormaps["turbo"](np.linspace(0, 1, len(names)))[:, :3]
+        # Its yellows and greens would be lost on white, and more so in grey.
+        palette = [colour * min(1, 0.58 / brightness(colour)) for colour in rainbow]
     return dict(zip(names, cycle(map(to_rgb, palette))))
+
+
+def brightness(colour: Any) -> float:
+    """Its grey, from 0 to 1, by the weights of ITU-R BT.601."""
+    return float(np.dot(to_rgb(colour), (0.299, 0.587, 0.114)))
 
 
 def literal(text: object) -> str:

@@ -56,17 +56,16 @@ def trust(result: ReplayTables, canvas: Canvas, marks: Marks) -> None:
     for ax, (ratee, rows) in zip(panels, ratees, strict=True):
         seen = rows[rows["model"] == BASE_RATE]
         (entries["outcomes"],) = ax.plot(seen["time"], seen["outcome"], ".", color="0.7")
-        for turn, name in enumerate(result.record["models"]):
+        for name in result.record["models"]:
             own = rows[rows["model"] == name]
-            # The markers take turns, so that they hide neither each other nor the lines.
-            step = max(len(own) // 6, 1)
-            look: dict = marks.look(name) | {"markevery": (turn * max(step // 5, 1) % step, step)}
-            (entries[name],) = ax.plot(own["time"], own["trust"], linewidth=0.9, **look)
+            entries[name] = marks.line(ax, own["time"], own["trust"], name)
         ax.set_ylim(-0.04, 1.04)
         title = f"ratee {ratee!s:.50}: {np.sum(seen['ratings']):,} ratings"
         canvas.label(ax, title * ("ratee" in result.record["read"]), y="trust")
         if pd.api.types.is_datetime64_any_dtype(result.series["time"]):
-            ax.xaxis.set_major_locator(locator := AutoDateLocator())
+            # Dates must fit as they are: to thin them out might drop those that name the year.
+            locator = AutoDateLocator(minticks=2, maxticks=max(int(1.5 * canvas.width), 5))
+            ax.xaxis.set_major_locator(locator)
             ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     ends = [end for ax in panels for end in ax.get_xlim()]
     for ax in panels:

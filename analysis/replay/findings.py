@@ -81,7 +81,8 @@ class ReplayTables:
         """What the ban rule would have done, in words, or nothing if there was none."""
         if self.bans is None:
             return ""
-        rule, (rows, failures) = self.record["ban"], self.bans.iloc[:, -2:].sum()
+        rule = self.record["ban"]
+        rows, failures = self.bans[["rows_prevented", "failures_prevented"]].sum()
         return (
             f"A ban below {rule['below']:g} by {rule['trust']} would have hit {len(self.bans):,} "
             f"of {self.record['ratees']:,} ratees. It would have prevented {failures:,} failures, "
@@ -90,19 +91,19 @@ class ReplayTables:
 
     def describe(self) -> str:
         """What was replayed, in words."""
-        record = self.record
-        columns = ", ".join(f"{role} = {name}" for role, name in record["read"].items())
+        record, name = self.record, self.record["log"]
+        columns = ", ".join(f"{role} = {column}" for role, column in record["read"].items())
         order = "time" if "time" in record["read"] else "the file, as it has no times"
         mean = record["mean_outcome"]
         level = f"{100 * mean:.4g}% are successes"
         if record["outcomes"] > 2:
             level = f"The mean grade, from 0 to 1, is {mean:.3g}"
         # Format 1 has neither of these keys.
-        read_as = f", read as {record['read_as']}" if "read_as" in record else ""
+        read_as = f", read as {record['read_as']}" if record.get("read_as", name) != name else ""
         counts = [f"{count:,} {rating}" for rating, count in record.get("left_out", {}).items()]
         left_out = f" Left out: {', '.join(counts)}." if counts else ""
         return (
-            f"{record['log']}{read_as}: {record['rows']:,} rows about {record['ratees']:,} "
+            f"{name}{read_as}: {record['rows']:,} rows about {record['ratees']:,} "
             f"ratee{'s' * (record['ratees'] > 1)} ({columns}); {record['rule']}.{left_out} "
             f"{level}. Each row is predicted from those before it in {order}, with a record for "
             f"each {'ratee' if record['per'] == 'ratee' else 'rater and ratee'}, and "

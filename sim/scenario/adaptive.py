@@ -48,8 +48,9 @@ class Span(Table):
     def _check_keys(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             raise InputError("give a range, such as { from = 0.05, to = 1 }")
-        for key in value.keys() - (known := {"from", "to", "log"}):
-            raise unknown("key", key, known)
+        known = {"from", "to", "log"}
+        if strange := value.keys() - known:
+            raise unknown("key", min(strange, key=str), known)
         return value
 
     @model_validator(mode="after")

@@ -7,6 +7,7 @@ import pandas as pd
 from trustsim.agents.metrics.calibration import TRUST_BINS
 from trustsim.analysis.output.figures.canvas import Canvas
 from trustsim.analysis.output.figures.panels import Marks
+from trustsim.analysis.output.labels import words
 from trustsim.analysis.output.style import plain_log_ticks
 
 FEWEST_RATINGS = 10
@@ -44,7 +45,7 @@ def draw_calibration(
             shown = own.where(own["ratings"] >= least)
             look: dict = marks.look(name) | {"linestyle": ":" if name == baseline else "-"}
             (lines[name],) = curves.plot(shown["trust"], shown["outcome"], **look)
-            canvas.say(f"The dotted line is the {baseline}.", name == baseline)
+            canvas.say(f"The dotted line is the {words(name)}.", name == baseline)
             if "ci_low" in table and shown["ci_low"].notna().any():
                 ends = shown["ci_low"], shown["ci_high"]
                 curves.vlines(shown["trust"], *ends, look["color"], lw=0.6)

@@ -25,6 +25,8 @@ from trustsim.analysis.output.figures.lettering import (
 from trustsim.analysis.output.style import WIDTH, Plot, is_users, literal, style
 
 NARROWEST_PANEL = 2.0
+NAME_SPACING = 1.0
+"""Of the lines of one wrapped name, which must lie closer together than two names do."""
 SIZES = (1, 100)
 """The least and the greatest side of a figure."""
 _LEGEND: dict = {
@@ -59,7 +61,7 @@ class Canvas:
             self.figure = Plot(self.width, self._height or 1)
         self._labels: list[tuple[Axes, Text, str]] = []
         self._caption: dict[str, None] = {}
-        self._remarks: list[str] = []
+        self._remarks: dict[str, None] = {}
         self._notes: list[str] = []
 
     def columns(self, wanted: int) -> int:
@@ -97,7 +99,7 @@ class Canvas:
         """Labels for the rows of a panel, and the height that each row needs for them."""
         face, width = font("ytick.labelsize"), self.width * (0.42 if columns == 1 else 0.3)
         labels = [wrapped(name, width, face) for name in names]
-        return labels, 0.07 + 1.1 * max(text_height(label, face) for label in labels)
+        return labels, 0.08 + max(text_height(label, face) for label in labels)
 
     def legend(self, entries: Mapping[str, Artist]) -> None:
         """One legend above the panels. If it would crowd them out, its type is smaller."""
@@ -135,7 +137,7 @@ class Canvas:
 
     def say_last(self, sentence: str) -> None:
         """End the caption with a sentence."""
-        self._remarks.append(sentence)
+        self._remarks[sentence] = None
 
     def note(self, sentence: str) -> None:
         """What a reader must know: it goes under a figure of ours, and into the caption."""

@@ -1,5 +1,6 @@
 """A figure with one panel for each metric and each value of some other columns."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from trustsim.analysis.studies.tables.raters import listed_guides
 
 MOST_PANELS = 12
 TALLEST = 9
-"""Inches: a panel with many lines still fits a page."""
+"""Inches: what still fits a page."""
 
 
 class Panel(NamedTuple):
@@ -40,8 +41,10 @@ def facets(
     # Where it can, each value of the last key keeps to one column.
     paired = len(shown) == 4 or (len(shown) <= 8 and keys and rows[keys[-1]].nunique() == 2)
     columns = canvas.columns(min(len(shown), 2 if paired else 3, most_columns))
-    usual = (3.3, 2.5, 2.0)[min(max(columns, -(-len(shown) // columns)), 3) - 1]
-    axes = canvas.panels(len(shown), columns, height or min(usual, 0.7 * canvas.width))
+    lines = math.ceil(len(shown) / columns)
+    usual = {1: 3.3, 2: 2.5}.get(max(columns, lines), 2.0)
+    fitted = max(min(usual, 0.7 * canvas.width, (TALLEST - 1) / lines), 1.3)
+    axes = canvas.panels(len(shown), columns, height or fitted)
     panels = [Panel(ax, *part) for ax, part in zip(axes, shown, strict=True)]
     for panel in panels:
         unbroken = "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"

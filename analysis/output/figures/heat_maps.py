@@ -10,9 +10,10 @@ from matplotlib.colors import LogNorm, Normalize
 
 from trustsim.agents.errors import InputError
 from trustsim.analysis.output.figures.best_decays import best_decays
-from trustsim.analysis.output.figures.canvas import Canvas
+from trustsim.analysis.output.figures.canvas import NAME_SPACING, Canvas
 from trustsim.analysis.output.figures.facets import TALLEST, Panel, facets, subject
 from trustsim.analysis.output.figures.lettering import (
+    SLANTED,
     SMALLEST,
     font,
     text_height,
@@ -26,15 +27,13 @@ from trustsim.analysis.output.figures.sweep_axes import (
     keys_by_interest,
 )
 from trustsim.analysis.output.labels import distinct_labels, words
-from trustsim.analysis.output.style import literal, plain_log_ticks
+from trustsim.analysis.output.style import brightness, literal, plain_log_ticks
 from trustsim.analysis.output.tables.cells import TIED, ShownMean
 from trustsim.analysis.output.views.points import is_number, is_parameter
 from trustsim.analysis.output.views.standings import standings
 from trustsim.analysis.output.views.view import View
 
 BEST = "•"
-LUMA = (0.299, 0.587, 0.114)
-"""How much red, green and blue add to a colour's brightness (ITU-R BT.601)."""
 WIDE = 10
 """Means whose outer deciles differ by more than this factor are coloured by their logarithms."""
 
@@ -72,7 +71,7 @@ def heat_maps(view: View, canvas: Canvas, x: str | None = None, y: str | None = 
             ax.spines[:].set_visible(False)
             ax.tick_params(length=0)
             ax.set_xticks([])
-            ax.set_yticks(np.arange(len(index)) + 0.5, labels)
+            ax.set_yticks(np.arange(len(index)) + 0.5, labels, linespacing=NAME_SPACING)
             ax.yaxis.set_inverted(up == "who" or not is_number(rows[up]))
             canvas.label(ax, x=axis_title(view, across), y=axis_title(view, up))
             _draw_best_decay(view, panel, across, up, columns, index)
@@ -116,8 +115,7 @@ def _label_columns(canvas: Canvas, ax: Axes, columns: Sequence, numbers: bool) -
         labels = list(map(literal, names))
     # A slanted name reaches to the left, and squeezes the map if it is long.
     slanted = 2.2 * text_height("", face) < room and all(text_width(n, face) < 1 for n in names)
-    turn: dict = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(places, labels, **turn if slanted else {"rotation": 90})
+    ax.set_xticks(places, labels, **SLANTED if slanted else {"rotation": 90})
     canvas.grow(max(text_width(label, face) for label in labels) * (0.5 if slanted else 1))
 
 
@@ -140,7 +138,7 @@ def _write_cells(canvas: Canvas, ax: Axes, cells: pd.DataFrame, marked: bool) ->
         size = min(face.get_size(), 65 * height)
     for (row, column), text in texts.items():
         mean = means[row, column]
-        dark = np.dot(mesh.to_rgba(mean.mean)[:3], LUMA) < 0.5
+        dark = brightness(mesh.to_rgba(mean.mean)) < 0.5
         look: dict = {"ha": "center", "va": "center", "in_layout": False, "size": size}
         look |= {"color": "white" if dark else "black"}
         weight = "bold" if mean.best and marked else "normal"

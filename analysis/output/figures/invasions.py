@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import TwoSlopeNorm
 
-from trustsim.analysis.output.figures.canvas import Canvas, drawing
+from trustsim.analysis.output.figures.canvas import NAME_SPACING, Canvas, drawing
 from trustsim.analysis.output.labels import distinct_labels, short_names
 from trustsim.analysis.output.style import Plot, ink
 from trustsim.analysis.output.views.points import is_number
@@ -48,7 +48,7 @@ def _intervals(canvas: Canvas, everything: pd.DataFrame) -> None:
     if rows["theory"].notna().any():
         (entries["theory"],) = ax.plot(rows["theory"], places, "|", c=ink(), ms=10, clip_on=False)
         canvas.say("Thin dashes are theory.")
-    ax.set_yticks(places, labels)
+    ax.set_yticks(places, labels, linespacing=NAME_SPACING)
     ax.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
     canvas.label(ax, x="chance of a takeover")
     canvas.legend(entries)

@@ -15,6 +15,7 @@ from trustsim.analysis.output.style import literal
 
 SMALLEST = 6
 """Points: no text is shrunk below this."""
+SLANTED: dict = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 
 
 def font(setting: Any) -> FontProperties:

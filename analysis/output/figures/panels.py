@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from trustsim.agents.compiler.records import Array
-from trustsim.analysis.output.figures.canvas import Canvas
+from trustsim.analysis.output.figures.canvas import NAME_SPACING, Canvas
 from trustsim.analysis.output.style import Colour, colours, ink
 
 POINTS_PER_INCH = 5
@@ -32,6 +32,11 @@ class Marks:
         (shape, filled), colour = self._shapes[name], self.colours[name]
         face, edge = (colour, 0.4) if filled else ("none", 0.8)
         return {"color": colour, "marker": shape, "markerfacecolor": face, "markeredgewidth": edge}
+
+    def line(self, ax: Axes, x: pd.Series, y: pd.Series, name: str) -> Line2D:
+        """A thin line with a few markers, which take turns with the other contenders'."""
+        turn = list(self.colours).index(name) / len(self.colours)
+        return ax.plot(x, y, markevery=(0.3 * turn, 0.3), linewidth=0.8, **self.look(name))[0]
 
     def entries(self, rows: pd.DataFrame) -> dict[str, Line2D]:
         """For a legend: those who have any of these rows."""
@@ -65,9 +70,13 @@ def curves(
         canvas.say("Solid lines are exact theory.", known.any())
     most = max(int(POINTS_PER_INCH * canvas.size_of(ax)[0]), 12)
     each = rows.sort_values("x", kind="stable").groupby("who", sort=False)
+    drawn: dict[bytes, str] = {}
     for turn, (who, own) in enumerate(each):
         x, mean, theory = (own[name].to_numpy(float) for name in ("x", "mean", "theory"))
         colour = marks.colours[who]
+        if hidden := drawn.get(mean.tobytes()):
+            canvas.say_last(f"Where {who} and {hidden} are equal, the first hides the second.")
+        drawn[mean.tobytes()] = who
         ax.plot(x, theory, color=colour, **theory_look)
         scored = np.flatnonzero(~np.isnan(mean))
         places = ax.xaxis.get_transform().transform(x[scored]).ravel()
@@ -108,16 +117,14 @@ def intervals(
     step = 0.7 / len(present) if shared else 0
     for index, who in enumerate(present):
         own, colour = rows[rows["who"] == who], marks.colours[who]
-        y = own["y"].map(list(names).index).to_numpy(float) + step * (
-            index - (len(present) - 1) / 2
-        )
+        offset = step * (index - (len(present) - 1) / 2)
+        y = own["y"].map(list(names).index).to_numpy(float) + offset
         ax.hlines(y, own["ci_low"], own["ci_high"], color=colour, linewidth=1.2)
         ax.plot(own["theory"], y, "|", color=ink(), markersize=9, markeredgewidth=0.9)
         ax.plot(own["mean"], y, linestyle="", **marks.look(who))
-    ax.hlines(
-        np.arange(1, len(names)) - 0.5, 0, 1, "0.9", lw=0.6, transform=ax.get_yaxis_transform()
-    )
-    ax.set_yticks(range(len(names)), list(names.values()))
+    between = np.arange(1, len(names)) - 0.5
+    ax.hlines(between, 0, 1, ink(), alpha=0.12, lw=0.6, transform=ax.get_yaxis_transform())
+    ax.set_yticks(range(len(names)), list(names.values()), linespacing=NAME_SPACING)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.locator_params(axis="x", nbins=6)

@@ -158,11 +158,8 @@ def trust(view: View, canvas: Canvas) -> None:
     for ax, own, _, _ in facets(view, canvas, rows, [*view.keys, *["group"] * split]):
         canvas.label(ax, x=_title(rows, "tick"), y="trust")
         ax.locator_params(nbins=5)
-        # Several bands on one curve would hide it. The markers take turns for the same reason.
-        for turn, (who, line) in enumerate(own.groupby("who", sort=False)):
-            ax.plot(
-                line["x"], line["mean"], markevery=(0.04 * turn, 0.3), lw=0.8, **marks.look(who)
-            )
+        for who, line in own.groupby("who", sort=False):  # Bands would hide these curves.
+            marks.line(ax, line["x"], line["mean"], str(who))
         # Thin and at the back, so that a truth that swings fast does not hide the estimates.
         (truth,) = ax.plot(own.groupby("x")["truth"].mean(), "--", color=ink(), lw=0.7, zorder=1)
     canvas.legend(marks.entries(rows) | {"the truth": truth})

@@ -11,6 +11,7 @@ from trustsim.analysis.output.figures.facets import (
     subject,
 )
 from trustsim.analysis.output.figures.heat_maps import heat_maps
+from trustsim.analysis.output.figures.lettering import SLANTED, font, text_width
 from trustsim.analysis.output.figures.panels import Marks, curves, theory_entry
 from trustsim.analysis.output.figures.sweep_axes import (
     axis_key,
@@ -80,6 +81,10 @@ def _scale(canvas: Canvas, ax: Axes, values: np.ndarray) -> np.ndarray:
         ax.set_xscale("log")
         plain_log_ticks(ax.xaxis)
         return values
-    ax.set_xticks(range(len(values)), list(distinct_labels(values.tolist(), 3).values()))
+    labels = list(distinct_labels(values.tolist(), 3).values())
+    # Nobody could guess a value that is thinned out here, so labels are slanted if need be.
+    widest = max(text_width(f"{label}n", font("xtick.labelsize")) for label in labels)
+    crowded = widest * len(labels) > canvas.size_of(ax)[0]
+    ax.set_xticks(range(len(labels)), labels, **SLANTED if crowded else {})
     canvas.say("The swept values are drawn at equal steps.")
     return np.arange(len(values))

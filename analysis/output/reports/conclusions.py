@@ -28,7 +28,7 @@ def question(comparison: Comparison) -> str:
     def named(keys: list[str]) -> str:
         return listed("the case" if key == CASE else view.points.names[key] for key in keys)
 
-    if comparison.rows["rank"].notna().any():
+    if comparison.is_ranked:
         noun = noun if noun in ("model", CASE, "group", "rater group") else f"value of {noun}"
         over = (
             f", and how does that depend on {named(comparison.world)}" if comparison.world else ""
@@ -91,7 +91,7 @@ def _over_points(comparison: Comparison, rows: pd.DataFrame) -> Finding:
     note = [PICKED] if comparison.settings else [] if tested else [UNTESTED]
     if len(items) == 1:
         return [" ".join([f"The {superlative} is that of {items[0]}", *note])]
-    return [f"Who has the {superlative} differs:", _first_few(items), *note]
+    return [f"The winner varies. The {superlative} is that of:", _first_few(items), *note]
 
 
 def _leads(rows: pd.DataFrame) -> pd.DataFrame:
@@ -158,7 +158,7 @@ def _ranges(comparison: Comparison) -> Finding:
     view, rows = comparison.view, comparison.rows.dropna(subset="mean")
     start = f"The mean {words(comparison.metric)}"
     if not view.keys:
-        return [f"{start} is {_extremes(rows, rows['who'])}."]
+        return [f"{start} {_extremes(rows, rows['who'])}."]
     items = {}
     for who in (who for who in view.contenders if (rows["who"] == who).any()):
         own = rows[rows["who"] == who]
@@ -166,19 +166,19 @@ def _ranges(comparison: Comparison) -> Finding:
         places = [view.points.name(point) for point in own[view.keys].to_dict("records")]
         items[who] = _extremes(own, pd.Series(places, own.index))
     if len(items) == 1:
-        return [f"{start} is {text}." for text in items.values()]
-    return [f"{start} is:", _first_few([f"For {who}, {text}." for who, text in items.items()])]
+        return [f"{start} {text}." for text in items.values()]
+    return [f"{start}:", _first_few([f"For {who}, it {text}." for who, text in items.items()])]
 
 
 def _extremes(rows: pd.DataFrame, names: pd.Series) -> str:
-    """Such as "from 0.1 (a and b) to 0.9 (c)"."""
+    """Such as "ranges from 0.1 (a and b) to 0.9 (c)"."""
     means, ends = rows["mean"], []
     if means.nunique() == 1:
-        return rows["estimate"].iloc[0].figures() + " throughout" * (len(rows) > 1)
+        return f"is {rows['estimate'].iloc[0].figures()}{' throughout' * (len(rows) > 1)}"
     for end in means.idxmin(), means.idxmax():
         where = listed(names[means == means[end]], 3)
         ends.append(f"{rows['estimate'][end].figures()} ({where})")
-    return f"from {ends[0]} to {ends[1]}"
+    return f"ranges from {ends[0]} to {ends[1]}"
 
 
 def _first_few(items: list[str]) -> list[str]:

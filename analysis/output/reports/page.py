@@ -12,7 +12,7 @@ from typing import TypeAlias
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from trustsim.analysis.output.tables.columns import TextColumn, text_columns
+from trustsim.analysis.output.tables.columns import pieces, text_columns
 
 MOST_ROWS = 200
 LINE = 110
@@ -60,27 +60,6 @@ def fragment(parts: Sequence[Part]) -> str:
     )
 
 
-def _width(column: TextColumn) -> int:
-    """The least that a column takes in characters, with its padding."""
-    texts = [cell.text + cell.mark for cell in column.cells]
-    names = " ".join([column.name] if column.numeric else [column.name, *texts])
-    word = min(max(map(len, names.split()), default=0), LONGEST_WORD)
-    return 2 + max([word, *map(len, texts if column.numeric else [])])
-
-
-def _pieces(table: pd.DataFrame) -> list[list[TextColumn]]:
-    """The table's columns in sets that fit a page. Each set repeats those that name the rows."""
-    columns = text_columns(table)
-    # The names end where the numbers begin, though a rank may come first.
-    named = next((i for i, column in enumerate(columns[:4]) if i and column.numeric), 4)
-    pieces = [columns[: named + 1]]
-    for column in columns[named + 1 :]:
-        if sum(map(_width, [*pieces[-1], column])) > LINE:
-            pieces.append(columns[:named])
-        pieces[-1].append(column)
-    return pieces
-
-
 def _unbroken(text: str) -> list[str]:
     """The parts between which a line may end, besides at spaces.
 
@@ -110,7 +89,9 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        unbroken=_unbroken, pieces=_pieces, base64=lambda data: b64encode(data).decode()
+        unbroken=_unbroken,
+        pieces=lambda table: pieces(text_columns(table), LINE, LONGEST_WORD),
+        base64=lambda data: b64encode(data).decode(),
     )
     environment.tests.update(
         long=_is_long,

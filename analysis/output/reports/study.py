@@ -56,7 +56,7 @@ def write_outputs(results: ResultTables, folder: Path, title: str) -> None:
         "": [Subheading(question(first)) for first in compared[:1]],
         "Finding": _finding(view, compared),
         "Failed points": list(failures(view)),
-        "Ranking" if any(each.better for each in compared) else "Means": _rankings(compared),
+        "Ranking" if any(each.is_ranked for each in compared) else "Means": _rankings(compared),
         "Tuned values": _tuned(view),
         "Figures": list(images),
         "Agreement with theory": _agreement(view),

@@ -35,7 +35,8 @@ def is_level(means: pd.Series, best: pd.Series | float) -> pd.Series:
 
 def amount(value: float) -> str:
     """To two digits."""
-    return f"{float(f'{value:.2g}'):,g}"
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:.8f}".rstrip("0") if 1e-7 <= rounded < 1e-3 else f"{rounded:,g}"
 
 
 def _significance(others: pd.DataFrame) -> str:
@@ -46,9 +47,9 @@ def _significance(others: pd.DataFrame) -> str:
         return f"The lead over each of the other {len(others):,} is significant."
     if tied.all():
         return f"No lead over any of the other {len(others):,} is significant."
+    rest = listed(others["name"][~tied]) if (~tied).sum() < 4 else f"the other {(~tied).sum():,}"
     return (
-        f"The lead is not significant over {listed(others['name'][tied])}, but it is over "
-        f"{listed(others['name'][~tied])}."
+        f"The lead is not significant over {listed(others['name'][tied])}, but it is over {rest}."
     )
 
 

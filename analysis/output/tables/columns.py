@@ -27,6 +27,15 @@ class TextColumn(NamedTuple):
     cells: list[TextCell]
     numeric: bool
 
+    def width(self, longest_word: int | None = None) -> int:
+        """In characters, with its padding. With a ``longest_word``, names are wrapped to that."""
+        texts = [cell.text for cell in self.cells]
+        if longest_word is None:
+            return 2 + max(map(len, [self.name, *texts]))
+        numbers, names = (texts, [self.name]) if self.numeric else ([], [self.name, *texts])
+        words = (word[:longest_word] for name in names for word in name.split())
+        return 2 + max(map(len, [*numbers, *words]), default=0)
+
 
 def text_columns(table: pd.DataFrame, digits: int | None = None) -> list[TextColumn]:
     """Every number to ``digits`` decimals, or else to as many as its column warrants.
@@ -53,6 +62,21 @@ def text_columns(table: pd.DataFrame, digits: int | None = None) -> list[TextCol
         cells = [_cell(value, decimals, digits) for value in values]
         columns.append(TextColumn(str(name), cells, numeric(values)))
     return columns
+
+
+def pieces(
+    columns: list[TextColumn], line: int, longest_word: int | None = None
+) -> list[list[TextColumn]]:
+    """The columns in sets that fit a line of characters. Each repeats those that name the rows."""
+    # The names end where the numbers begin, though a rank may come first.
+    named = next((i for i, column in enumerate(columns[:4]) if i and column.numeric), 4)
+    sets = [columns[: named + 1]]
+    for column in columns[named + 1 :]:
+        full = sum(each.width(longest_word) for each in [*sets[-1], column]) > line
+        if full and column.name != "theory":  # That stays beside its means.
+            sets.append(columns[:named])
+        sets[-1].append(column)
+    return sets
 
 
 def _decimals(values: Sequence[Any]) -> int | None:

@@ -7,13 +7,15 @@ import pandas as pd
 
 from trustsim.agents.errors import InputError
 from trustsim.analysis.output.tables.cells import TIED
-from trustsim.analysis.output.tables.columns import TextCell, TextColumn, text_columns
+from trustsim.analysis.output.tables.columns import TextCell, TextColumn, pieces, text_columns
 
-_SYMBOLS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈∞"
+LINE = 70
+"""The characters that are still legible across a paper's column."""
+_SYMBOLS = "αβγδεϵζηθικλμνξπρσςτυφϕχψωΓΔΘΛΞΠΣΥΦΨΩ≤≥≠≈∞∈∑√"
 _COMMANDS = (
-    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega "
-    "leq geq approx infty"
+    "alpha beta gamma delta varepsilon epsilon zeta eta theta iota kappa lambda mu nu xi pi rho "
+    "sigma varsigma tau upsilon varphi phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma "
+    "Upsilon Phi Psi Omega leq geq neq approx infty in sum surd"
 )
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -31,8 +33,13 @@ _LATEX = str.maketrans(
         "*": "{*}",
         "±": r"$\pm$",
         TIED: r"$^\dagger$",
+        "\N{MINUS SIGN}": "$-$",
         "\n": " ",
+        "\r": "",
     }
+    # These Greek letters have no commands, since they look like Latin ones.
+    | dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
+    | {small: f"$_{digit}$" for digit, small in enumerate("₀₁₂₃₄₅₆₇₈₉")}
     | {letter: f"$\\{name}$" for letter, name in zip(_SYMBOLS, _COMMANDS.split(), strict=True)}
 )
 _FITTED = (
@@ -44,18 +51,28 @@ _FITTED = (
 def latex(
     frame: pd.DataFrame, caption: str = "", label: str = "", digits: int | None = None
 ) -> str:
-    """A `tabular` that needs only the booktabs package. With a caption, it is in a `table`."""
+    """A `tabular` that needs only the booktabs package.
+
+    With a caption it is in a `table`, and is cut into pieces and shrunk to fit a column.
+    """
     columns = text_columns(frame, digits)
+    if not caption:
+        return f"{_tabular(columns)}\n"
+    body, *more = map(_tabular, pieces(columns, LINE))
+    if more:
+        stacked = "\\\\ \\addlinespace[2ex]\n".join([body, *more])
+        body = f"\\begin{{tabular}}{{@{{}}l@{{}}}}\n{stacked}\n\\end{{tabular}}"
+    named = [rf"\label{{{_checked(label)}}}"] if label else []
+    above = [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(caption)}}}", *named]
+    return "\n".join([*above, r"\smallskip", *_FITTED, body + "}", r"\end{table}", ""])
+
+
+def _tabular(columns: list[TextColumn]) -> str:
     cells = _rows(columns, latex_text, r"\textbf{{{}}}", r"\rlap{{{}}}")
     header, *rows = (rf"{' & '.join(row)} \\" for row in cells)
     sides = "".join("r" if column.numeric else "l" for column in columns)
     body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    tabular = "\n".join([rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}"])
-    if not caption:
-        return f"{tabular}\n"
-    named = [rf"\label{{{_checked(label)}}}"] if label else []
-    above = [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(caption)}}}", *named]
-    return "\n".join([*above, *_FITTED, tabular + "}", r"\end{table}", ""])
+    return "\n".join([rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}"])
 
 
 def markdown(

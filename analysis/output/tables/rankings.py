@@ -43,10 +43,12 @@ def _ranking(comparison: Comparison, rows: pd.DataFrame, keys: list[str]) -> pd.
     """At each point, everybody from the best down."""
     view, first = comparison.view, ~rows["point"].duplicated()
     unnamed = view.by != "model" and len(view.all_models) > 1
+    # A metric of the world has no model but its guide, which has a column of its own.
+    only_guide = comparison.metric in view.of_world and comparison.noun == "model"
     columns = [
         *(view.points.column(rows, key).where(first, "") for key in keys),
         rows["rank"].astype("Int64").astype(object).where(rows["rank"].notna(), None),
-        rows["rival"].rename(comparison.noun),
+        *([] if only_guide else [rows["rival"].rename(comparison.noun)]),
         rows["model"].where(unnamed & ~rows["metric"].isin(view.of_world)).rename("its model"),
         *circumstances(rows, rows.index.to_series()),
         rows["setting"].rename("at its best"),

@@ -35,6 +35,11 @@ class Comparison:
         losses = rows["mean"] * np.nan_to_num(SIGNS[self.better])
         return _in_order(rows.assign(loss=losses, setting=""), self.keys)
 
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the metric has a better direction, and anybody has a rival."""
+        return bool(self.rows["rank"].notna().any())
+
     @cached_property
     def settings(self) -> list[str]:
         """The swept keys that a model could pick for itself, and that change no rival's mean."""

@@ -30,8 +30,8 @@ class AdaptivePlan(Plan):
         super().__init__(scenario, records)
         asked = [point.scenario for point in self.points]
         keys = {p.key for each in asked if each.tune for p in each.tuning.parameters}
-        for key in sorted(keys.intersection(self.swept)):
-            raise InputError(f"sweep.{key}: a case tunes this key too. Keep one.")
+        if both := keys.intersection(self.swept):
+            raise InputError(f"sweep.{min(both)}: a case tunes this key too. Keep one.")
         self.tuned = bool(keys)
         if self.tuned:
             self.fingerprint = hashed(self.fingerprint, [each.tune for each in asked])
@@ -92,10 +92,11 @@ class AdaptivePlan(Plan):
 
     def caveats(self, kept: Sequence[int]) -> list[str]:
         """What readers of these points' results must be told, in sentences."""
+        if not self._adapts:
+            return []
         places: dict[str, list[str]] = {}
         for index in kept:
-            of_graph = self.points[index].scenario.network.caveats()
-            for caveat in [*of_graph, *(self._caveats_at(index) if self._adapts else ())]:
+            for caveat in self._caveats_at(index):
                 places.setdefault(caveat, []).append(self.points[index].name)
         return [f"{caveat}{_listed(names)}." for caveat, names in places.items()]
 

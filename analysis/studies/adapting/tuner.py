@@ -33,10 +33,10 @@ class Tuner:
         }
         """The models that each point has yet to tune."""
         asked = {p.model for each in self._asked if each.tune for p in each.tuning.parameters}
-        for model in sorted(asked.difference(*self.waiting.values())):
+        if idle := asked.difference(*self.waiting.values()):
             raise InputError(
-                f"tune: {model!r} can change none of the metrics that have a better direction, so "
-                'there is nothing to tune it for. Add one such as "squared_error".'
+                f"tune: {min(idle)!r} can change none of the metrics that have a better direction, "
+                'so there is nothing to tune it for. Add one such as "squared_error".'
             )
         self._under_way = self._catch_up()
 
@@ -54,7 +54,8 @@ class Tuner:
 
     def _catch_up(self) -> list[Search]:
         """Apply what searches have found, and return those that need more trials."""
-        return list({s.key: s for i in list(self.waiting) for s in self._catch_up_at(i)}.values())
+        searches = [search for index in list(self.waiting) for search in self._catch_up_at(index)]
+        return list(dict.fromkeys(searches))  # Points may share one.
 
     def _catch_up_at(self, index: int) -> Iterator[Search]:
         models = self.waiting[index]

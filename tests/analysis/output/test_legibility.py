@@ -85,12 +85,17 @@ def test_a_replay_fits_a_column(replayed, kind):
     assert set(texts(figure.findobj(Text))) >= set(replayed.record["models"])
 
 
+def test_a_narrow_axis_of_dates_keeps_its_years(replayed):
+    labels = texts(replayed.plot("trust", figsize=COLUMN).axes[-1].get_xticklabels())
+    assert {"2021", "2022"} <= set(labels)
+
+
 @pytest.fixture(scope="module")
 def replayed(twelve):
     random = np.random.default_rng(1)
     log = pd.DataFrame(
         {
-            "time": pd.date_range("2020-01-01", periods=300, freq="D"),
+            "time": pd.date_range("2020-01-01", periods=300, freq="3D"),
             "ratee": random.choice(["a", "b"], 300),
             "outcome": random.integers(0, 2, 300),
         }
@@ -98,10 +103,10 @@ def replayed(twelve):
     return replay(log, models=twelve)
 
 
-@pytest.mark.parametrize("kind", ["heatmap", "lines"])
-def test_close_values_get_distinct_labels(study, kind):
+@pytest.mark.parametrize(("kind", "figsize"), [("heatmap", None), ("lines", 2.6)])
+def test_close_values_get_distinct_labels(study, kind, figsize):
     where = {"decay": 0.5} if kind == "lines" else None
-    figure = study("close").plot(kind, where=where)
+    figure = study("close").plot(kind, where=where, figsize=figsize)
     assert faults(figure) == []
     wanted = ["0.9", "0.99", "0.995", "0.999", "0.9992", "0.9994", "0.9999"]
     assert texts(figure.axes[0].get_xticklabels()) == wanted
@@ -165,6 +170,7 @@ def test_a_caption_names_just_what_is_drawn(study):
     assert "Dotted lines only join values." in without_theory
     assert "Bold" not in study("surface").plot().caption
     assert "dotted line are the best decay" in study("surface").plot().caption
+    assert "Where twin and fading are equal" in study("twins").plot("series").caption
     assert "interval" not in study("once").plot().caption
 
 

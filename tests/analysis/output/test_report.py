@@ -1,11 +1,15 @@
 import csv
 from html.parser import HTMLParser
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from trustsim import analysis
 from trustsim.analysis.output.reports.agreement import agreement
 from trustsim.analysis.output.views.view import View
+from trustsim.analysis.replay import replay
+from trustsim.analysis.replay.report import scoreboard
 
 
 class Page(HTMLParser):
@@ -83,8 +87,19 @@ def test_the_report_opens_with_its_name_its_question_and_its_finding(folder):
     order = [
         "<h1>out</h1>",
         "Which model has",
-        "Who has the lowest squared error",
+        "The lowest squared error is that of",
         "Key: ",
         "<table",
     ]
     assert sorted(order, key=html.index) == order
+
+
+def test_a_replay_marks_its_best_model_and_those_that_it_cannot_be_told_from():
+    outcomes = np.random.default_rng(1).random(400) < np.repeat([0.9, 0.1], 200)
+    decays = {f"decay_{each}": {"kind": "decayed_beta", "decay": each} for each in (0.9, 0.92, 1)}
+    result = replay(pd.DataFrame({"outcome": outcomes.astype(int)}), models=decays)
+    means = scoreboard(result).set_index("model")["log loss"]
+    best, tied = result.ranking.loc[0, ["model", "tied_with"]]
+    assert [name for name, mean in means.items() if mean.best] == [best]
+    assert ", ".join(name for name, mean in means.items() if mean.tied) == tied != ""
+    assert not means["decay_1"].tied

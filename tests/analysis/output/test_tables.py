@@ -1,4 +1,6 @@
 import re
+import shutil
+import subprocess
 
 import pandas as pd
 import pytest
@@ -138,3 +140,25 @@ def test_a_label_alone_gets_a_caption_that_explains_the_marks(study):
     text = study("line").to_latex(label="tab:decay", digits=3)
     assert r"\caption{Mean squared error. $\pm$ gives half the width" in text
     assert {len(decimals) for decimals in re.findall(r"\.(\d+) \$", text)} == {3}
+
+
+def test_theory_has_the_decimals_of_its_means():
+    frame = pd.DataFrame({"mean": [ShownMean(0.03478, 0.03457, 0.03499)], "theory": [0.0348912]})
+    assert markdown(frame).splitlines()[2] == "| 0.03478 ± 0.00021 | 0.03489 |"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_latex_compiles_and_a_captioned_table_fits_a_column(study, names, tmp_path):
+    wide = study("twelve_cases").to_latex(label="tab:wide")
+    assert wide.count("case & ") == 12
+    awkward = pd.DataFrame({"name": [*names, "{", "λ₁ ≠ Α − √2"], "value": -0.5})
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\begin{document}"
+        + wide
+        + latex(awkward, names[1])
+        + r"\end{document}",
+        encoding="utf-8",
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert b"Overfull" not in log
