@@ -18,12 +18,15 @@ def override(
 ) -> Scenario:
     """Apply KEY=VALUE settings, KEY=VALUES sweeps and NAME:KEY=VALUE cases.
 
-    A key that is set is no longer swept.
+    The settings come first, so a sweep or a case can vary a part of a table that is set. A key that
+    is set is no longer swept or tuned by the scenario.
     """
     values = _settings(scenario, settings)
+    try:
+        scenario = scenario.with_values(values)
+    except InputError as error:
+        raise InputError(f"--set: {error}") from None
     added = dict(map(_sweep, sweeps))
-    if both := values.keys() & added.keys():
-        raise InputError(f"--set {min(both)}: --sweep would undo this. Give one of the two.")
     named = {name: dict(case) for name, case in scenario.cases.items()}
     for text in cases:
         name, colon, setting = text.partition(":")
@@ -32,13 +35,16 @@ def override(
         named.setdefault(name, {}).update(
             [_pair("--case", setting, "network.k=16")] if colon else []
         )
-    varied = scenario.with_values(
-        {"sweep": dict(flattened(scenario.sweep)) | added, "cases": named}
-    )
-    try:
-        return varied.with_values(values)
-    except InputError as error:
-        raise InputError(f"--set: {error}") from None
+    for key in values:
+        if _sets(added, key):
+            raise InputError(f"--set {key}: --sweep would undo this. Give one of the two.")
+        if named and all(_sets(case, key) for case in named.values()):
+            raise InputError(f"--set {key}: every case would undo this.")
+    return scenario.with_values({"sweep": dict(flattened(scenario.sweep)) | added, "cases": named})
+
+
+def _sets(changes: Iterable[str], key: str) -> bool:
+    return any(within(key, changed) for changed in changes)
 
 
 def _settings(scenario: Scenario, settings: Iterable[str]) -> dict[str, Any]:

@@ -63,7 +63,10 @@ def test_a_key_that_is_set_is_no_longer_swept():
     [
         ({"settings": ["ticks"]}, "KEY=VALUE"),
         ({"settings": ["trust.plain.prior=[1,"]}, "not a TOML list"),
-        ({"settings": ["network.n=9"], "cases": ["a:network.n=8"]}, "the case 'a' sets network.n"),
+        (
+            {"settings": ["network.n=9"], "cases": ["a:network.n=8"]},
+            "network.n: every case would undo",
+        ),
         ({"settings": [f"{DECAY}=0.5"], "sweeps": [f"{DECAY}=0.1,0.2"]}, "one of the two"),
         ({"sweeps": [f"{DECAY}=0.1:0.9"]}, "FROM:TO:STEPS"),
         ({"sweeps": [f"{DECAY}=0.1:0.9:0.1"]}, "not the gap"),
@@ -76,3 +79,27 @@ def test_a_key_that_is_set_is_no_longer_swept():
 def test_a_slip_gets_the_fix(options, cause):
     with pytest.raises(InputError, match=cause):
         override(scenarios.load("demo"), **options)
+
+
+def test_a_table_that_is_set_can_be_varied_in_the_same_command():
+    ban = 'ban={trust="record",below=0.5,after=5}'
+    swept = override(scenarios.load("market"), [ban], ["ban.below=0,0.5"])
+    bans = [(point.scenario.ban.below, point.scenario.ban.after) for point in points(swept)]
+    assert bans == [(0, 5), (0.5, 5)] * 3
+    cases = override(scenarios.load("demo"), ["network.n=50"], [], ["big:network.n=500", "small"])
+    assert [point.scenario.network.arguments["n"] for point in points(cases)] == [500, 50]
+
+
+def test_clearing_the_sweep_or_the_tuning_leaves_a_sweep_that_is_given_with_it():
+    tuned = scenarios.load("strategies", {"tune": {"trust.fading.decay": {"from": 0, "to": 1}}})
+    swept = override(tuned, ["tune={}", "sweep={}"], ["trust.fading.decay=0.1,0.2"])
+    assert (swept.tune, swept.sweep) == ({}, {"trust.fading.decay": [0.1, 0.2]})
+
+
+@pytest.mark.parametrize(
+    ("sweeps", "cases"),
+    [(['network=[{kind="cycle",n=5}]'], []), ([], ["a:network.n=5", "b:network.n=6"])],
+)
+def test_a_setting_that_no_point_would_keep_is_refused(sweeps, cases):
+    with pytest.raises(InputError, match="would undo this"):
+        override(scenarios.load("demo"), ["network.n=50"], sweeps, cases)
