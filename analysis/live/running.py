@@ -15,7 +15,7 @@ from trustsim.analysis.studies.storage.packing import packed
 from trustsim.analysis.studies.tables.axes import TableAxes
 from trustsim.analysis.studies.tables.raters import COMMON, POOLED
 from trustsim.analysis.studies.tables.statistics import divided
-from trustsim.analysis.theory.column.tallies import expected_tallies
+from trustsim.analysis.theory.column.tallies import Expected, expected_tally
 from trustsim.analysis.theory.meetings.edge_counts import count_edges
 from trustsim.sim.layout import EDGES, Tally
 from trustsim.sim.model import TrustNetwork
@@ -37,6 +37,7 @@ class Running:
 
     def __init__(self, run: TrustNetwork) -> None:
         self._setup = run.engine.setup
+        self._expected: dict[str, Expected] = {}
         self.axes = axes = TableAxes.of(run.engine.setup.scenario, run.engine.layout)
         self.groups = ["all", *axes.groups]
         self.guides = axes.raters.listed
@@ -61,11 +62,17 @@ class Running:
         complete = self.ticks.searchsorted(run.tick, "right")
         return {name: means[..., :complete] for name, means in self._means(run.tallies()).items()}
 
+    def expected(self, model: str) -> Expected:
+        """Given this run's graph and placement. It may take seconds, and reads no run's state."""
+        if model not in self._expected:
+            scenario = self._setup.scenario
+            edges = count_edges(scenario, self._setup)
+            self._expected[model] = expected_tally(scenario, [edges], model)
+        return self._expected[model]
+
     @cached_property
     def theory(self) -> Theory:
-        """Given this run's graph and placement. It may take seconds, and reads no run's state."""
-        scenario = self._setup.scenario
-        expected = expected_tallies(scenario, [count_edges(scenario, self._setup)])
+        expected = {name: self.expected(name) for name in self.axes.raters.models}
         return Theory(
             self._means({name: each.tally for name, each in expected.items()}),
             {name: each.reasons for name, each in expected.items()},

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from threading import Lock
 from typing import Any
 
 import solara
@@ -18,8 +17,6 @@ from trustsim.app.dashboard import charts, graph
 from trustsim.app.dashboard.charts import GREY
 from trustsim.app.dashboard.widgets import Choice, Grid, chart, heading, key, note, use_choice
 from trustsim.sim.roster import roster_of
-
-_ONE_THEORY = Lock()
 
 
 @solara.component
@@ -190,13 +187,16 @@ def RunningPanel(watch: Watch, frame: int) -> None:
 
 
 def _use_theory(running: Running) -> Theory | None:
-    """Worked out in the background. A run that is replaced while it waits its turn is skipped."""
+    """Worked out in the background, and given up after the model in hand if the run is replaced."""
     wanted = solara.use_ref(running)
     wanted.current = running
 
     def work_out() -> tuple[Running, Theory | None]:
-        with _ONE_THEORY:
-            return running, running.theory if wanted.current is running else None
+        for model in running.axes.raters.models:
+            if wanted.current is not running:
+                return running, None
+            running.expected(model)
+        return running, running.theory
 
     task = solara.lab.use_task(work_out, dependencies=[running])
     # Just after Reset, the task may still hold the last run's theory.

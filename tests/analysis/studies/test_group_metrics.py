@@ -7,6 +7,7 @@ import pytest
 from trustsim import analysis
 from trustsim.agents import InputError, PopulationRule, uniform, world
 from trustsim.analysis.live.running import Running
+from trustsim.analysis.live.scoreboard import Scoreboard
 from trustsim.analysis.output.labels import words
 from trustsim.analysis.output.tables.rankings import rankings
 from trustsim.analysis.output.views.comparisons import comparisons
@@ -72,9 +73,10 @@ def test_every_door_gives_the_plain_count(study, changes):
         assert summary.loc[(group, metric), "mean"].item() == pytest.approx(
             late.amount / late.weight
         )
-        model, cell = running.contenders("all", "all", metric)[group]
         whole = own["amount"].sum() / own["weight"].sum()
-        assert running.simulated(run)[model][cell][-1] == pytest.approx(whole)
+        assert Scoreboard(running, run, metric, "all", "all").curves[group][-1] == pytest.approx(
+            whole
+        )
 
 
 def test_groups_are_shown_side_by_side_and_apart_from_models(study, tmp_path):
