@@ -104,6 +104,12 @@ class DecayedBeta(Beta):
         given = 0.0 if self.head_start is None else self.head_start
         return _for_each_outcome("head_start", given, outcomes)
 
+    def constants(self, setting: Setting) -> dict[str, Any]:
+        constants = super().constants(setting)
+        if self.half_life:  # A table for short gaps is several times as quick as the power.
+            constants["remaining"] = np.exp2(-np.arange(1024) / self.half_life)
+        return constants
+
     def start(self, setting: Setting) -> dict[str, Any]:
         fields: dict[str, Any] = {"counts": self.starting_counts(setting.outcomes)}
         return fields | {"rated": 0} if self.half_life else fields
@@ -144,11 +150,10 @@ class LinearBeta(WindowBeta):
 
 
 def _for_each_outcome(name: str, counts: list[float] | float, outcomes: int) -> Array:
-    if isinstance(counts, list) and len(counts) != outcomes:
-        raise InputError(f"{name} has {len(counts)} entries, for {outcomes} outcomes")
-    if np.max(counts) * outcomes >= 1e300:
+    values = Setting(outcomes).for_each_outcome(name, counts)
+    if values.max() >= 1e300 / outcomes:
         raise InputError(f"{name} must have a sum below 1e300")
-    return np.full(outcomes, counts, float)
+    return values
 
 
 def _posterior_mean(prior: Array, counts: Array, weight: float, p: Array) -> None:
@@ -163,7 +168,10 @@ def _posterior_mean(prior: Array, counts: Array, weight: float, p: Array) -> Non
 def _remaining(self: Record, row: Record, moves: int) -> float:
     """What the clock has left of a row's counts. It starts at the row's first rating, so that a
     head start is as large for a partner who joins late."""
-    return np.exp2(-moves / self.half_life) if row.rated else 1.0
+    moves *= int(row.rated)  # A branch on that would be hard to predict.
+    if moves < len(self.remaining):
+        return self.remaining[moves]
+    return np.exp2(-moves / self.half_life)
 
 
 def _predict_by_the_clock(self: Record, row: Record, moves: int, p: Array) -> None:

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import InputError, about
 from trustsim.agents.metrics.metric import Metric, TurnMetric
 from trustsim.agents.population.identities import Ban
 from trustsim.agents.schema import unknown
@@ -29,7 +29,7 @@ def trust_models(models: Models, per: Per) -> dict[str, TrustModel]:
     listed: Any = [models] if isinstance(models, (str, TrustModel)) or can_learn(models) else models
     chosen: dict[str, TrustModel] = {}
     for name, value in listed.items() if isinstance(listed, Mapping) else map(_named, listed):
-        try:
+        with about(f"model {name!r}"):
             if name in chosen or name in RESERVED or not isinstance(name, str):
                 raise InputError('give it another name, as in slow={kind="decayed_beta"}')
             table = {"kind": name} | value if isinstance(value, dict) else value
@@ -37,8 +37,6 @@ def trust_models(models: Models, per: Per) -> dict[str, TrustModel]:
             if not isinstance(table, (str, Mapping, TrustModel)):
                 raise _no_model(table)
             chosen[name] = _suited(TrustModel.parse(table), per)
-        except InputError as error:
-            raise InputError(f"model {name!r}: {error}") from None
     if not chosen:
         raise InputError("name at least one trust model")
     for name in chosen.keys() & {f"{name}_{end}" for name in chosen for end in ("low", "high")}:
@@ -85,18 +83,15 @@ def require_readers(models: Mapping[str, TrustModel], read: Collection[str]) -> 
 def ban_rule(ban: Any, models: Mapping[str, TrustModel], per: Per) -> Ban:
     """The rule, from a table or from text such as ``trust="beta", below=0.5``."""
     try:
-        table = (
-            tomllib.loads(f"ban = {{{ban.strip('{} ')}}}")["ban"] if isinstance(ban, str) else ban
-        )
-        rule = Ban.parse(table)
+        if isinstance(ban, str):
+            ban = tomllib.loads(f"ban = {{{ban.strip('{} ')}}}")["ban"]
+    except tomllib.TOMLDecodeError:
+        example = """'trust="beta", below=0.5'"""
+        raise InputError(f"cannot read the ban {ban!r}. Write {example}") from None
+    with about("ban"):
+        rule = Ban.parse(ban)
         if rule.trust not in models:
             raise unknown("trust model", rule.trust, models)
-    except tomllib.TOMLDecodeError:
-        raise InputError(
-            f"""cannot read the ban {ban!r}. Write 'trust="beta", below=0.5'"""
-        ) from None
-    except InputError as error:
-        raise InputError(f"ban: {error}") from None
     if per == "rater":
         raise InputError("a ban goes by a ratee's one record, so it needs --per ratee")
     return rule

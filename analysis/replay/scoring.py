@@ -11,7 +11,7 @@ import numpy as np
 from trustsim.agents.compiler.intrinsics import scratch
 from trustsim.agents.compiler.kernels import Function
 from trustsim.agents.compiler.records import Array, Record
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import about
 from trustsim.agents.metrics.calibration import TRUST_BINS, trust_bin
 from trustsim.agents.metrics.metric import Metric, mean_outcome
 from trustsim.agents.metrics.predictions import Floored
@@ -187,12 +187,9 @@ def unscored(subjects: Array, time: Array | int) -> Array:
 def _check(models: Mapping[str, TrustModel], setting: Setting, rows: int, ids: int) -> None:
     size = 0
     for name, model in models.items():
-        try:
-            with model.blamed():
-                model.check(setting)
-                size += rows * row_size(model, setting) + ids * principal_size(model, setting)
-        except InputError as error:
-            raise InputError(f"model {name!r}: {error}") from error
+        with about(f"model {name!r}"), model.blamed():
+            model.check(setting)
+            size += rows * row_size(model, setting) + ids * principal_size(model, setting)
     limits.require_memory("Keeping every trust model's rows", size)
 
 
