@@ -6,6 +6,7 @@ Run `python benchmarks/tuning.py speed`, or `python benchmarks/tuning.py coverag
 import sys
 import tempfile
 import time
+import warnings
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,8 @@ def coverage(studies: int) -> None:
 
 
 if __name__ == "__main__":
+    # Against erratic partners the longest window is the best, as expected.
+    warnings.filterwarnings("ignore", "The best .* at the end of its range")
     if sys.argv[1:2] == ["coverage"]:
         coverage(int(sys.argv[2]) if len(sys.argv) > 2 else 300)
     else:

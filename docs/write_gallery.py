@@ -26,7 +26,7 @@ FIGURES: dict[str, dict[str, Any]] = {
     "never": {"kind": "trust"},
     "tournament": {},
     "travos_liars": {},
-    "eigentrust_threats": {"rater_group": "good", "by": "case"},
+    "eigentrust_threats": {},
     "storage": {"kind": "series"},
     "market": {},
 }

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import InputError, about
 from trustsim.agents.schema import Table, unknown
 from trustsim.agents.trust.model import TrustModel
 from trustsim.sim import limits
@@ -115,10 +115,8 @@ class Tuning(Table):
             if key == REPLICATES:
                 settings[key] = given
                 continue
-            try:
+            with about(f"tune.{key}"):
                 parameters.append(_parameter(key, given, models))
-            except InputError as error:
-                raise InputError(f"tune.{key}: {error}") from None
         try:
             return cls(parameters=parameters, **settings)
         except InputError as error:

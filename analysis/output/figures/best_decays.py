@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from trustsim.agents.errors import InputError
+from trustsim.analysis.output.figures.facets import Panel
 from trustsim.analysis.output.views.view import View
 from trustsim.analysis.studies.running.sweep import points
 from trustsim.analysis.theory.decay.answers import population_error
@@ -15,6 +17,7 @@ from trustsim.analysis.theory.populations import partners_of
 
 BUDGET = 1500
 """The kinds of rater–partner pair that one figure's line may solve for, in about a second."""
+_LOOK: dict = {"color": "#0b8fd6", "mfc": "white", "mec": "black", "mew": 0.7, "ms": 4.5}
 
 
 class BestDecays(NamedTuple):
@@ -22,7 +25,31 @@ class BestDecays(NamedTuple):
     meaning: str
 
 
-def best_decays(
+def draw_best_decay(
+    view: View, panel: Panel, across: str, up: str, columns: Sequence, index: Sequence
+) -> None:
+    """Over a heat map of one model's squared error, if either axis is that model's decay."""
+    model = panel.values.get("who")
+    for key, other, decays, values in (up, across, index, columns), (across, up, columns, index):
+        if key != f"trust.{model}.decay" or panel.metric != "squared_error" or len(decays) < 2:
+            continue
+        if best := _best_decays(view, panel.rows, key, other, values):
+            line = _through_cells(best.decays, decays)
+            panel.ax.plot(*(line if key == up else line[::-1]), "o:", label=best.meaning, **_LOOK)
+
+
+def _through_cells(best: list[float], swept: Sequence[float]) -> np.ndarray:
+    """The line's two coordinates, where each cell is 1 wide and has its decay at its centre."""
+    # A best decay beyond the cells is left out, rather than drawn at their edge.
+    decays = [1.5 * swept[0] - 0.5 * swept[1], *swept, 1.5 * swept[-1] - 0.5 * swept[-2]]
+    places = [0, *np.arange(len(swept)) + 0.5, len(swept)]
+    line = np.arange(len(best)) + 0.5, np.interp(best, decays, places, np.nan, np.nan)
+    # Where plain beta takes over, the best decay jumps: it takes no value in between.
+    jumps = np.flatnonzero(np.diff(np.equal(best, 1))) + 1
+    return np.insert(line, jumps, np.nan, axis=1)
+
+
+def _best_decays(
     view: View, rows: pd.DataFrame, key: str, other: str, values: Sequence[Any]
 ) -> BestDecays | None:
     """The long-run optimum; or where that is out of reach, the swept decay of least exact error.

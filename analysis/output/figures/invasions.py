@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import TwoSlopeNorm
 
 from trustsim.analysis.output.figures.canvas import NAME_SPACING, Canvas, drawing
+from trustsim.analysis.output.figures.facets import MOST_PANELS
 from trustsim.analysis.output.labels import distinct_labels, short_names
 from trustsim.analysis.output.style import Plot, ink
 from trustsim.analysis.output.views.points import is_number
 from trustsim.analysis.studies.invasions.verdicts import INVADES, RESISTED
 
-MOST_PANELS, MOST_ROWS = 12, 60
+MOST_ROWS = 60
 MARKS = {RESISTED: ("o", "white", "residents resist"), INVADES: ("X", "black", "mutant invades")}
 
 

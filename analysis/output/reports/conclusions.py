@@ -36,7 +36,7 @@ def question(comparison: Comparison) -> str:
         return f"Which {noun} has the {_superlative(comparison)}{over}?"
     if view.keys:
         return f"How does the {metric} depend on {named(view.keys)}?"
-    return f"What is the mean {metric} of each {noun}?"
+    return f"What is the mean {metric}{f' of each {noun}' if len(comparison.rows) > 1 else ''}?"
 
 
 def conclusion(comparison: Comparison) -> Finding:
@@ -84,7 +84,7 @@ def _over_points(comparison: Comparison, rows: pd.DataFrame) -> Finding:
     leads, tested = _leads(rows), bool(rows["tested"].eq(True).any())
     wins = sorted(leads.groupby("winner", sort=False), key=lambda win: -len(win[1]))
     items = [
-        f"{name}, {_places(comparison, won, len(leads))}.{_margins(won, tested)}"
+        f"{name}, {_places(comparison, won, len(leads))}.{_margins(comparison, won, tested)}"
         for name, won in wins
     ]
     superlative = _superlative(comparison)
@@ -110,7 +110,7 @@ def _leads(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _margins(won: pd.DataFrame, tested: bool) -> str:
+def _margins(comparison: Comparison, won: pd.DataFrame, tested: bool) -> str:
     """By how much one winner leads, and how often that is significant."""
     won = won.dropna(subset="lead")
     if won.empty:
@@ -122,23 +122,27 @@ def _margins(won: pd.DataFrame, tested: bool) -> str:
         return f"{text}."
     if not clear:
         return f"{text}, but{' each time' * (len(won) > 1)} some rival is not significantly worse."
-    often = (
-        "" if len(won) == 1 else " each time" if clear == len(won) else f" in {clear:,} of these"
-    )
-    return f"{text}, and all others are significantly worse{often}."
+    text += ", and all others are significantly worse"
+    if clear == len(won):
+        return f"{text} each time." if clear > 1 else f"{text}."
+    return f"{text} in {clear:,} of these{_values(comparison, won[won['clear']])}."
 
 
 def _places(comparison: Comparison, won: pd.DataFrame, total: int) -> str:
     """Such as "at 2 of 5 points (stability = 0.9 and 0.99)"."""
-    keys = comparison.world
-    at, noun = ("in", "cases") if keys == [CASE] else ("at", "points")
+    at, noun = ("in", "cases") if comparison.world == [CASE] else ("at", "points")
     if len(won) == total > 1:
         return f"{at} all {total:,} {noun}" if total > 2 else f"{at} both {noun}"
-    count = f"{at} {len(won):,} of {total:,} {noun}"
-    if len(keys) > 1:
-        return count
-    values = comparison.view.points.column(won, keys[0])
-    return f"{count} ({'' if keys == [CASE] else f'{values.name} = '}{listed(values, 6)})"
+    return f"{at} {len(won):,} of {total:,} {noun}{_values(comparison, won)}"
+
+
+def _values(comparison: Comparison, points: pd.DataFrame) -> str:
+    """The points in brackets, if one key names them."""
+    if len(comparison.world) > 1:
+        return ""
+    values = comparison.view.points.column(points, comparison.world[0])
+    key = "" if comparison.world == [CASE] else f"{values.name} = "
+    return f" ({key}{listed(values, 6)})"
 
 
 def _best_settings(comparison: Comparison) -> str:

@@ -18,13 +18,13 @@ def facts(view: View, with_marks: bool = True) -> str:
         if view.keys
         else None,
         "principal": record["principals"],
-        "edge": record["edges"],
+        "directed edge": record["edges"],
         "tick": scenario["ticks"],
     }
     # What a sweep or a case changes has no one value.
     cases = scenario.get("cases", {}).values()
     varied = {key.split(".")[0] for keys in (view.results.swept, *cases) for key in keys}
-    source = {"principal": "network", "edge": "network", "tick": "ticks"}
+    source = {"principal": "network", "directed edge": "network", "tick": "ticks"}
     parts = [
         f"{count:,.0f} {noun}{'s' * (count != 1)}"
         for noun, count in counts.items()

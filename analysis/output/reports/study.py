@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from trustsim.analysis.output.labels import listed
 from trustsim.analysis.output.reports.agreement import agreement, missing_theory
 from trustsim.analysis.output.reports.conclusions import conclusion, question
 from trustsim.analysis.output.reports.facts import facts, failures
@@ -57,7 +58,7 @@ def write_outputs(results: ResultTables, folder: Path, title: str) -> None:
         "Finding": _finding(view, compared),
         "Failed points": list(failures(view)),
         "Ranking" if any(each.is_ranked for each in compared) else "Means": _rankings(compared),
-        "Tuned values": _tuned(view),
+        "Tuned values": [tuned_values(view)] if "tuning" in results.tables else [],
         "Figures": list(images),
         "Agreement with theory": _agreement(view),
         "Scenario": [
@@ -77,13 +78,17 @@ def results_html(results: ResultTables) -> str:
 
 def _finding(view: View, compared: list[Comparison]) -> list[Part]:
     answers = [part for each in compared[:MOST_METRICS] for part in conclusion(each)]
-    return [*answers, *view.results.caveats, facts(view, with_marks=False)]
+    return [*answers, *_who_was_tuned(view), *view.results.caveats, facts(view, with_marks=False)]
 
 
-def _tuned(view: View) -> list[Part]:
+def _who_was_tuned(view: View) -> list[str]:
+    """A tuned model has an advantage over one that was not."""
     if "tuning" not in view.results.tables:
         return []
-    return ["They were found on replicates that are not reported.", tuned_values(view)]
+    tuned = list(view.results.tuning["model"].unique())
+    others = [name for name in view.all_models if name not in tuned]
+    text = f"Tuned on replicates that are not reported: {listed(tuned, 12)}."
+    return [f"{text} Not tuned: {listed(others, 12)}." if others else text]
 
 
 def _rankings(compared: list[Comparison]) -> list[Part]:

@@ -9,8 +9,8 @@ from trustsim.agents.errors import InputError
 from trustsim.analysis.output.tables.cells import TIED
 from trustsim.analysis.output.tables.columns import TextCell, TextColumn, pieces, text_columns
 
-LINE = 70
-"""The characters that are still legible across a paper's column."""
+COLUMN, PAGE = 56, 100
+"""The characters that are still legible across one of a paper's two columns, and across both."""
 _SYMBOLS = "αβγδεϵζηθικλμνξπρσςτυφϕχψωΓΔΘΛΞΠΣΥΦΨΩ≤≥≠≈∞∈∑√"
 _COMMANDS = (
     "alpha beta gamma delta varepsilon epsilon zeta eta theta iota kappa lambda mu nu xi pi rho "
@@ -53,18 +53,20 @@ def latex(
 ) -> str:
     """A `tabular` that needs only the booktabs package.
 
-    With a caption it is in a `table`, and is cut into pieces and shrunk to fit a column.
+    With a caption it is in a `table`, or a `table*` if a column is too narrow. If a page is too
+    narrow as well, it is cut into pieces.
     """
     columns = text_columns(frame, digits)
     if not caption:
         return f"{_tabular(columns)}\n"
-    body, *more = map(_tabular, pieces(columns, LINE))
+    body, *more = map(_tabular, pieces(columns, PAGE))
     if more:
         stacked = "\\\\ \\addlinespace[2ex]\n".join([body, *more])
         body = f"\\begin{{tabular}}{{@{{}}l@{{}}}}\n{stacked}\n\\end{{tabular}}"
     named = [rf"\label{{{_checked(label)}}}"] if label else []
-    above = [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(caption)}}}", *named]
-    return "\n".join([*above, r"\smallskip", *_FITTED, body + "}", r"\end{table}", ""])
+    kind = "table" if sum(column.width() for column in columns) <= COLUMN else "table*"
+    above = [rf"\begin{{{kind}}}", r"\centering", rf"\caption{{{latex_text(caption)}}}", *named]
+    return "\n".join([*above, r"\smallskip", *_FITTED, body + "}", rf"\end{{{kind}}}", ""])
 
 
 def _tabular(columns: list[TextColumn]) -> str:

@@ -97,12 +97,16 @@ def with_settings(rows: pd.DataFrame) -> pd.Series:
 
 
 def _ways(view: View, metric: str) -> list[str]:
-    """The values of `by` that a metric is compared by."""
-    if view.of_groups or metric not in view.of_world:
+    """The values of `by` that a metric is compared by. By "model" covers `rival_keys`."""
+    if view.of_groups:
         return [view.by]
-    if not view.groups_compete:
+    if metric in view.of_world:
+        models, groups = bool(view.points.choices), view.groups_compete
+    else:
+        models, groups = len(view.all_models) > 1, view.by == "rater_group"
+    if not groups:
         return ["model"]
-    return ["model", "rater_group"] if view.points.guide_key else ["rater_group"]
+    return ["model", "rater_group"] if models else ["rater_group"]
 
 
 def _in_order(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

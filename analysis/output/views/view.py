@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from trustsim.agents.errors import InputError
@@ -23,6 +24,7 @@ class View:
     is of the world, and groups choose partners in different ways or a sweep changes the guide.
 
     Metrics of groups, such as `share`, are shown apart from the others, and `by` "group".
+    Without `intervals`, means are shown alone, though still with the marks of their tests.
     """
 
     def __init__(
@@ -34,7 +36,9 @@ class View:
         rater_group: str = "all",
         where: Mapping[str, Any] | None = None,
         by: str | None = None,
+        intervals: bool = True,
     ) -> None:
+        self.intervals = intervals
         self.results, self.group, self.rater_group = results, group, rater_group
         self.scenario: dict[str, Any] = results.record["scenario"]
         self.of_world: list[str] = results.record["of_world"]
@@ -120,6 +124,8 @@ class View:
             rows = of_the_same_raters(rows, self._uneven, self.of_world)
         else:
             rows = rows[rows["rater_group"] == self.rater_group]
+        if not self.intervals:
+            rows = rows.assign(ci_low=np.nan, ci_high=np.nan)
         who = self.points.column(rows, self.by) if self.by in self.results.swept else rows[self.by]
         return rows.assign(who=who.replace(NO_MODEL, THE_RATERS))
 

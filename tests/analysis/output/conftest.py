@@ -44,6 +44,8 @@ STUDIES = {
     "worlds": GUIDED | {"sweep": {STABILITY: [0.5, 0.99]}},
     "world_cases": GUIDED | {"cases": {"erratic": {STABILITY: 0.5}, "quick": {DECAY: 0.2}}},
     "choice_cases": GUIDED | {"cases": {"slow": {DECAY: 1}, "quick": {DECAY: 0.2}}},
+    "guides_rivals": GUIDED
+    | {"population.b": {"share": 0.5, "behaviour": HMM}, "sweep": {DECAY: [0.2, 0.9]}},
     "guides_decay": GUIDED
     | {
         "metrics": ["squared_error", "payoff"],

@@ -84,6 +84,12 @@ def test_points_are_rivals_only_if_they_differ_in_what_raters_can_choose(study, 
     assert sorted(map(float, table["simulated"])) == sorted(means)
 
 
+def test_a_guides_settings_are_ranked_even_where_groups_compete(study):
+    settings, groups = comparisons(study("guides_rivals"))
+    assert (settings.noun, groups.noun) == ("decay", "rater group")
+    assert settings.is_ranked
+
+
 def test_nobody_picks_a_setting_that_changes_the_world_for_its_rivals(study):
     errors, payoffs = comparisons(study("guides_decay"))
     for each in errors, payoffs:

@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from copy import copy
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from trustsim.agents.errors import InputError
 from trustsim.analysis.output.tables.cells import ShownMean
 from trustsim.analysis.output.tables.markup import latex, markdown
 from trustsim.analysis.output.tables.rankings import rankings
+from trustsim.analysis.output.tables.tuning import tuned_values
 from trustsim.analysis.output.views.comparisons import comparisons
 from trustsim.analysis.output.views.view import View
 
@@ -79,7 +81,7 @@ def test_a_group_is_shown_with_the_model_that_guides_it_at_that_point(study):
         "a": ["plain", "fading", "plain", "fading"],
         "b": ["plain", "plain", "fading", "fading"],
     }
-    *_, success, error = rankings(comparisons(view.results)).values()
+    _, success, _, error = rankings(comparisons(view.results)).values()
     assert "its model" not in success
     assert sorted(error["its model"]) == sorted(rows["model"])
 
@@ -148,9 +150,9 @@ def test_theory_has_the_decimals_of_its_means():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
-def test_latex_compiles_and_a_captioned_table_fits_a_column(study, names, tmp_path):
+def test_latex_compiles_and_a_captioned_table_fits_its_page(study, names, tmp_path):
     wide = study("twelve_cases").to_latex(label="tab:wide")
-    assert wide.count("case & ") == 12
+    assert (wide.count("case & "), wide.splitlines()[0]) == (6, r"\begin{table*}")
     awkward = pd.DataFrame({"name": [*names, "{", "λ₁ ≠ Α − √2"], "value": -0.5})
     (tmp_path / "paper.tex").write_text(
         r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\begin{document}"
@@ -162,3 +164,23 @@ def test_latex_compiles_and_a_captioned_table_fits_a_column(study, names, tmp_pa
     command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
     assert b"Overfull" not in log
+
+
+def test_intervals_can_be_left_out_and_the_marks_stay(study):
+    results = study("line")
+    bare = results.to_latex(label="tab:bare", intervals=False)
+    assert r"\pm" not in bare
+    assert bare.count(r"\textbf") == results.to_latex().count(r"\textbf") == 3
+    assert "interval" not in results.plot(intervals=False).caption
+
+
+def test_tuned_values_have_a_row_for_each_point(study):
+    results = copy(study("stabilities"))
+    keys = ["trust.fading.decay", "trust.early.window"]
+    found = {results.swept[0]: [0.95, 0.95, 0.3], "key": [*keys, keys[0]], "value": [0.5, 16, 1]}
+    results.tuning = pd.DataFrame(found)
+    assert tuned_values(View(results)).to_dict("list") == {
+        "stability": ["0.95", "0.3"],
+        "fading.decay": ["0.5", "1"],
+        "early.window": ["16", ""],
+    }
