@@ -121,7 +121,8 @@ class ResultTables:
         """By the metrics of the world: the rater groups at each point, and then the points."""
         rows, replicates = self.attributed(self.summary), self.attributed(self.replicates)
         rows = rows[rows["metric"].isin(self.record["of_world"])]
-        ways = filter(None, [["rater_group"], strategy_keys(self.swept)])
+        keys = strategy_keys(self.swept, self.record["scenario"].get("cases", {}))
+        ways = filter(None, [["rater_group"], keys])
         each = (compare_strategies(rows, replicates, self.record, among) for among in ways)
         return Strategies(*(pd.concat(f, ignore_index=True) for f in zip(*each, strict=True)))
 

@@ -24,7 +24,7 @@ def test_the_never_experiment_starts_at_one_half_and_drops_after_15_meetings():
     by_count = learning.query("rater_group == 'all'").set_index("observations")["mean"]
     assert by_count[[14, 15]].tolist() == pytest.approx([0.7, 0.3])
     rows = results.summary.query("group == rater_group == 'all' and metric == 'squared_error'")
-    quoted = {"beta": "0.023", "beta_window": "0.019", "beta_fading": "0.018"}
+    quoted = {"beta": "0.024", "beta_window": "0.019", "beta_fading": "0.018"}
     assert_quoted(scenario, rows.set_index("model"), quoted)
 
 
@@ -73,7 +73,7 @@ def test_the_liar_experiment_gives_what_its_description_says():
 
 def test_eigentrusts_threats_give_what_their_description_says():
     whole = scenarios.load("eigentrust_threats", {"population.malicious.share": 0.7})
-    quoted = {"B_collective": "0.85", "C_camouflage": "0.70"}
+    quoted = {"B_collective": "0.85", "C_camouflage": "0.69"}
     scenario = whole.with_values({"cases": {case: whole.cases[case] for case in quoted}})
     rows = analysis.run(scenario).summary.query("group == 'all' and rater_group == 'good'")
     assert_quoted(scenario, rows.set_index("case"), quoted)

@@ -1,6 +1,5 @@
 """The sweep points that a view shows, and the names of their keys and values."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -14,8 +13,8 @@ from trustsim.analysis.output.labels import distinct_labels, short_names
 from trustsim.analysis.studies.results import ResultTables
 from trustsim.analysis.studies.running.sweep import CASE
 from trustsim.analysis.studies.tables.raters import listed_guides
+from trustsim.analysis.studies.tables.strategies import strategy_keys
 
-_CHOICE = re.compile(r"(trust|tune|ban|population\..+\.(partner|rewire))(\..+)?")
 _NAMES = (CASE, "who", "group")
 """These columns hold names, which speak for themselves."""
 
@@ -39,18 +38,9 @@ class ShownPoints:
 
     @cached_property
     def choices(self) -> list[str]:
-        """The varying keys that can have a best value: how raters trust, choose and ban.
-
-        Nobody picks a seed, a graph or an attack. Cases count if they differ only in choices.
-        """
+        """The `strategy_keys` among those that vary, by the cases that are shown."""
         cases = self._results.record["scenario"].get("cases", {})
-
-        def is_choice(key: str) -> bool:
-            if key == CASE:
-                return all(is_choice(own) for case in set(self.table[CASE]) for own in cases[case])
-            return bool(_CHOICE.fullmatch(key))
-
-        return list(filter(is_choice, self.varying))
+        return strategy_keys(self.varying, {name: cases[name] for name in self.table.get(CASE, ())})
 
     @cached_property
     def guide_key(self) -> str | None:

@@ -1,5 +1,6 @@
 """Which strategy is best: ranks and tests of rater groups within a run, or of a study's points."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ import pandas as pd
 from trustsim.analysis.studies.running.sweep import CASE
 from trustsim.analysis.studies.tables.raters import POOLED
 from trustsim.analysis.studies.tables.rivals import Rivals
+
+_STRATEGY = re.compile(r"(trust|tune|ban|population\..+\.(partner|rewire))(\..+)?")
 
 
 class Strategies(NamedTuple):
@@ -19,18 +22,16 @@ class Strategies(NamedTuple):
     """`strategy` less `other` for each pair, with a p-value corrected for their number."""
 
 
-def strategy_keys(swept: Sequence[str]) -> list[str]:
-    """Those of the swept keys that set a strategy, and not the world in which it is tried.
+def strategy_keys(keys: Sequence[str], cases: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Those of the swept keys that can have a best value: how raters trust, choose and ban.
 
-    They are the cases, and the keys of partner choice and of trust models. If there is none of
-    those, they are all the keys but `seed` and `replicates`.
+    Nobody picks a seed, a graph or an attack. The cases count if they differ only in such keys.
+
+    >>> strategy_keys(["case", "seed", "ban.below"], {"calm": {}, "big": {"network.n": 900}})
+    ['ban.below']
     """
-    chosen = [
-        key
-        for key in swept
-        if key == CASE or key.split(".")[0] == "trust" or key.split(".")[2:3] == ["partner"]
-    ]
-    return chosen or [key for key in swept if key not in ("seed", "replicates")]
+    by_case = all(_STRATEGY.fullmatch(key) for case in cases.values() for key in case)
+    return [key for key in keys if (by_case if key == CASE else _STRATEGY.fullmatch(key))]
 
 
 def strategy_names(rows: pd.DataFrame, among: Sequence[str]) -> pd.Series:

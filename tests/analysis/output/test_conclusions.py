@@ -79,6 +79,7 @@ def test_points_are_rivals_only_if_they_differ_in_what_raters_can_choose(study, 
     results = study(name)
     (table,) = rankings(comparisons(results)).values()
     assert ("rank" in table) == ("**" in results.to_markdown()) == ranked
+    assert results.strategies.ranking.empty != ranked
     assert ("highest" in finding(results)) == ranked
     means = results.summary.query(OVERALL)["mean"]
     assert sorted(map(float, table["simulated"])) == sorted(means)
