@@ -6,7 +6,8 @@ study's tables, with the help of `meetings` and of the `recursion`.
 
 from trustsim.agents.chains import Chain, make_chain, stability_matrix, stationary
 from trustsim.analysis.theory.bans.answers import ban_table, best_ban_table
-from trustsim.analysis.theory.bans.chance import STORJ, BanChance, BanRule, ban_chance
+from trustsim.analysis.theory.bans.chance import BanChance, ban_chance
+from trustsim.analysis.theory.bans.rule import STORJ, BanRule
 from trustsim.analysis.theory.bans.search import best_ban
 from trustsim.analysis.theory.decay.answers import decay_table, population_error
 from trustsim.analysis.theory.decay.best import (

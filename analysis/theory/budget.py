@@ -46,9 +46,10 @@ class Budget:
         self.spent += work
 
     @contextmanager
-    def part(self, share: float) -> Iterator["Budget"]:
-        """This share of what is left. What it spends counts here too, even if it gets no result."""
-        part = Budget(share * (self.allowance - self.spent), self.lifted)
+    def part(self, share: float, less: float = 0) -> Iterator["Budget"]:
+        """This share of what is left after so much is kept back. What it spends counts here too,
+        even if it gets no result."""
+        part = Budget(share * (self.allowance - self.spent - less), self.lifted)
         try:
             yield part
         finally:

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trustsim.analysis.theory.bans.chance import ROUGH, BanChance, BanRule
+from trustsim.analysis.theory.bans.chance import ROUGH, BanChance
+from trustsim.analysis.theory.bans.rule import BanRule
 from trustsim.analysis.theory.bans.search import longest_memory
 
 if TYPE_CHECKING:

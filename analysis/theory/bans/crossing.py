@@ -71,7 +71,7 @@ class Crossing:
             step, shifts = self.step, (-self.margin, self.margin)
             for grid, shift, out in zip(self.grids, shifts, passed, strict=True):
                 used = np.flatnonzero(grid.any(0)).max(initial=0) + 1
-                tables = used, grid, np.zeros_like(grid), out[done:]
+                tables = used, grid, np.zeros((len(grid), 2 * grid.shape[1])), out[done:]
                 self.step = _carry(self.walk, limits[done:] + shift, step, *tables)
         return passed
 
@@ -103,21 +103,22 @@ def _carry(
 ) -> float:
     """Carry the grid through a rating for each limit, and return its step at the end.
 
-    Only the first ``used`` cells hold mass.
+    Only the first ``used`` cells hold mass. ``moved`` has a grid's length of zeros in front.
     """
-    grid, moved = borrow(grid), borrow(moved)
+    grid, moved, front = borrow(grid), borrow(moved), grid.shape[1]
     for rating in range(len(limits)):
-        _move(walk.transition, grid, moved, used)
         step *= walk.decay
         if step < walk.widest / 2:
-            used, step = _coarsen(moved, used, step / walk.widest), walk.widest
+            used, step = _coarsen(grid, used, step / walk.widest), walk.widest
         reached = used + int(1 / step) + 1
+        for state in range(len(grid)):
+            _move(walk.transition[:, state], grid, used, moved[state, front : front + reached])
         # A cell stands for the counts within half a step of it, unless all counts are whole.
         limit = min(limits[rating], walk.highest + MARGIN * walk.widest)
         kept = limit / step + 0.5 if walk.decay < 1 else np.floor(limit) + 1
-        kept = min(max(kept, 0.0), reached - 0.0)
+        kept = min(max(kept, 0.0), float(reached))
         for state in range(len(grid)):
-            _rate(moved[state, :used], grid[state, :reached], walk.failure[state], 1 / step)
+            _rate(moved[state], front, walk.failure[state], 1 / step, grid[state, :reached])
             over = _cut(grid[state, :reached], kept)
             if limits[rating] < np.inf:
                 passed[rating, state] = over
@@ -125,20 +126,22 @@ def _carry(
                 grid[state, int(kept) - 1] += over
         used = int(np.ceil(kept))
     for state in range(len(grid)):
-        _cut(grid[state], used - 0.0)
+        _cut(grid[state], float(used))
     return step
 
 
-def _move(transition: Floats, grid: Floats, moved: Floats, used: int) -> None:
-    for following in range(len(grid)):
-        chance = transition[0, following]
+def _move(chances: Floats, grid: Floats, used: int, moved: Floats) -> None:
+    """The masses that move into one state, given each state's chance of moving there."""
+    chance = chances[0]
+    for cell in range(used):
+        moved[cell] = chance * grid[0, cell] if grid[0, cell] > NEGLIGIBLE else 0.0
+    for state in range(1, len(grid)):
+        chance = chances[state]
         for cell in range(used):
-            moved[following, cell] = chance * grid[0, cell] if grid[0, cell] > NEGLIGIBLE else 0.0
-        for state in range(1, len(grid)):
-            chance = transition[state, following]
-            for cell in range(used):
-                mass = grid[state, cell]
-                moved[following, cell] += chance * mass if mass > NEGLIGIBLE else 0.0
+            moved[cell] += chance * grid[state, cell] if grid[state, cell] > NEGLIGIBLE else 0.0
+    beyond = moved[used:]
+    for cell in range(len(beyond)):
+        beyond[cell] = 0.0
 
 
 def _coarsen(grid: Floats, used: int, ratio: float) -> int:
@@ -153,17 +156,13 @@ def _coarsen(grid: Floats, used: int, ratio: float) -> int:
     return int(max(used - 1, 0) * ratio) + 2 if used else 0
 
 
-def _rate(before: Floats, after: Floats, failure: float, shift: float) -> None:
+def _rate(before: Floats, front: int, failure: float, shift: float, after: Floats) -> None:
     """One rating: a success leaves the mass where it is, and a failure shifts it."""
-    for cell in range(len(before)):
-        after[cell] = (1 - failure) * before[cell]
-    for cell in range(len(before), len(after)):
-        after[cell] = 0.0
-    near, far, share = after[int(shift) :], after[int(shift) + 1 :], shift - int(shift)
-    for cell in range(len(before)):
-        near[cell] += failure * (1 - share) * before[cell]
-    for cell in range(len(before)):
-        far[cell] += failure * share * before[cell]
+    whole, part = int(shift), shift - int(shift)
+    same, near, far = before[front:], before[front - whole :], before[front - whole - 1 :]
+    to_near, to_far = failure * (1 - part), failure * part
+    for cell in range(len(after)):
+        after[cell] = (1 - failure) * same[cell] + to_near * near[cell] + to_far * far[cell]
 
 
 def _cut(masses: Floats, kept: float) -> float:

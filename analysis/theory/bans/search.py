@@ -8,7 +8,8 @@ import numpy as np
 
 from trustsim.agents.chains import Chain
 from trustsim.agents.errors import InputError
-from trustsim.analysis.theory.bans.chance import BanRule, ban_chance
+from trustsim.analysis.theory.bans.chance import ban_chance
+from trustsim.analysis.theory.bans.rule import BanRule
 
 SKETCH = 0.05
 """The effort with which decays are compared. The winner's bound is then set with full effort."""

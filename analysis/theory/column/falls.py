@@ -12,7 +12,8 @@ from trustsim.agents.chains import Chain, Floats
 from trustsim.agents.errors import InputError
 from trustsim.agents.trust.beta import Beta, DecayedBeta
 from trustsim.analysis.theory.assumptions import NoResult, check_model, check_partners
-from trustsim.analysis.theory.bans.chance import ROUGH, WORK, BanRule, ban_chance
+from trustsim.analysis.theory.bans.chance import ROUGH, WORK, ban_chance
+from trustsim.analysis.theory.bans.rule import BanRule
 from trustsim.analysis.theory.budget import Budget
 from trustsim.analysis.theory.meetings.bands import (
     Bins,

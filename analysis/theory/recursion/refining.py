@@ -104,13 +104,14 @@ def _refined(
 ) -> tuple[Totals, Totals]:
     ticks, (count, states) = int(bins.last_ticks[-1]), judge.chains.initial.shape
     starts = 1 if method is BELIEFS or is_stationary(judge.chains) else states
+    pooling = count * pooling_work(meetings, ticks, starts, judge.columns)
     work: dict[int, float] = {}
 
-    def at(level: int, budget: Budget = budget) -> list[Array]:
-        before = budget.spent
-        budget.spend(count * pooling_work(meetings, ticks, starts, judge.columns))
-        given = method.scores(judge, meetings, ticks, level, budget)
-        work[level] = budget.spent - before
+    def at(level: int, share: float = 1, poolings: int = 1) -> list[Array]:
+        with budget.part(share, less=poolings * pooling) as own:
+            given = method.scores(judge, meetings, ticks, level, own)
+        budget.spent += pooling
+        work[level] = own.spent
         each = [pooled(one, meetings, bins) for one in given]
         return [np.array(part) for part in zip(*each, strict=True)]
 
@@ -118,9 +119,7 @@ def _refined(
         exact = at(0)
         return Totals(*exact), Totals(*map(np.zeros_like, exact))
     # The finest comes first, and leaves room for the others, so that no work is wasted.
-    with budget.part(1 - 1 / method.growth) as finest:
-        level, grids = 2, [at(2, finest)]
-    grids += at(1), at(0)
+    level, grids = 2, [at(2, share=1 - 1 / method.growth, poolings=3), at(1), at(0)]
     while True:
         errors = [_error(method, level, *parts) for parts in zip(*grids, strict=True)]
         excesses = [
@@ -131,7 +130,8 @@ def _refined(
         if level == FINEST or nearest == np.inf:
             break
         # Go on if a metric can be made accurate with a tenth of the budget left for others.
-        needed = work[level] * method.growth ** math.ceil(math.log(nearest, method.gain))
+        further = math.ceil(math.log(nearest, method.gain))
+        needed = work[level] * method.growth**further + further * pooling
         if not budget.allows(needed + budget.allowance / 10):
             break
         try:

@@ -125,6 +125,14 @@ def test_with_no_decay_the_mean_time_is_that_of_a_gamblers_ruin_or_unknown(succe
     assert found.mean_ratings == pytest.approx(mean, nan_ok=True)
 
 
+def test_the_mean_time_does_not_depend_on_the_length_of_the_curve():
+    rule = BanRule(decay=0.9, below=0.5)
+    found = ban_chance(fixed(0.8), rule, 300_000, effort=0.1)
+    assert len(found.curve) == 300_001
+    assert 610.2 < found.mean_ratings < 610.8
+    assert found.mean_error < 1
+
+
 def test_nobody_is_banned_while_being_vetted():
     found = ban_chance(fixed(0), BanRule(decay=0.99, below=0.9, after=300), 300, effort=0.01)
     assert found.curve[-2:].tolist() == pytest.approx([0, 1], abs=1e-12)
