@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trustsim.agents.compiler.intrinsics import prefetch
 from trustsim.agents.compiler.kernels import kernel
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.errors import InputError
@@ -27,6 +28,8 @@ SEAT = np.dtype([("rater", np.uint32), ("edge", np.uint32)])
 NO_EDGE = 2**32 - 1
 SEARCH_COST = 24
 """A binary search takes about as long as looking at so many raters in turn."""
+SEATS_AHEAD = 8
+"""Seats are scattered in memory, so each is fetched so many edges early."""
 
 
 class Audience(NamedTuple):
@@ -80,11 +83,12 @@ class Circles(NamedTuple):
 def list_channels(audience: Audience) -> Channels:
     """Vacant edges have no channels, and nor have the edges of a node with no identity."""
     starts, sizes = np.zeros(len(audience.partners) + 1, int), np.zeros(1, SIZES)
+    everybody = np.ones(len(audience.roles), np.uint8)
     while True:
         require_room(sizes)
         listed = np.zeros(sizes[0]["channels"] + 1, CHANNEL)
         channels = Channels(starts, listed, np.zeros(sizes[0]["witnesses"] + 1, WITNESS), sizes)
-        if kernel(fill)(audience, channels):
+        if kernel(fill)(audience, channels, channels, everybody):
             return channels
 
 
@@ -102,33 +106,42 @@ def require_room(sizes: Array) -> None:
     limits.require_memory("Listing the witnesses", size)
 
 
-def fill(audience: Audience, channels: Channels) -> bool:
-    """List the channels, and say whether they fit. If not, their sizes are at least as noted."""
+def fill(audience: Audience, channels: Channels, old: Channels, edited: Array) -> bool:
+    """List the channels, and say whether they fit. If not, their sizes are at least as noted.
+
+    Only nodes that are ``edited`` have other edges or roles than when the old ones were listed.
+    """
     (offsets, partners, roles), sizes = audience[:3], channels.sizes[0]
     circles, sizes.channels, sizes.witnesses = _seat_raters(audience), 0, 0
     # Each node's edge from the latest rater who has one, and its latest number as a witness.
     edge_to, numbers = np.full(len(roles), -1), np.full(len(roles), -1)
     for rater in range(len(roles)):
-        first_edge, first_witness = offsets[rater], sizes.witnesses
-        for edge in range(first_edge, offsets[rater + 1]):
+        first_witness, near_an_edit = sizes.witnesses, edited[rater]
+        for edge in range(offsets[rater], offsets[rater + 1]):
             edge_to[partners[edge]] = edge
+            near_an_edit |= edited[partners[edge]]
             if audience.among_neighbours:  # So each witness has the number of the edge to it.
                 _add_witness(channels, rater, partners[edge], 0, edge)
-        hears = roles[rater].listens and roles[rater].identities
-        for edge in range(first_edge, offsets[rater + 1]):
-            if hears and partners[edge] != rater:
-                if audience.among_neighbours:
-                    _hear_neighbours(audience, circles, channels, rater, edge, edge_to)
-                else:
+        for edge in range(offsets[rater], offsets[rater + 1]):
+            if roles[rater].listens and _speaks(audience, rater, edge):
+                if not audience.among_neighbours:
                     known = edge_to, numbers, first_witness
                     _hear_raters(audience, circles, channels, rater, edge, known)
+                elif near_an_edit:
+                    _hear_neighbours(audience, circles, channels, rater, edge, edge_to)
+                else:
+                    _hear_as_before(old, channels, edge)
             channels.starts[edge + 1] = sizes.channels
         if sizes.channels > audience.most_channels:
             return False
     sizes.principals = sizes.witnesses
-    if _fit(channels):
+    if _fit(channels) and _has_sybils(roles):
         _add_sybils(channels, roles)
     return _fit(channels)
+
+
+def _speaks(audience: Audience, rater: int, edge: int) -> bool:
+    return (audience.partners[edge] != rater) & (audience.roles[rater].identities > 0)
 
 
 def _fit(channels: Channels) -> bool:
@@ -155,13 +168,13 @@ def _seat_raters(audience: Audience) -> Circles:
     bounds = np.zeros(len(roles) + 2, np.int64)
     for rater in range(len(roles)):
         for edge in range(offsets[rater], offsets[rater + 1]):
-            bounds[partners[edge] + 2] += partners[edge] != rater and roles[rater].identities > 0
+            bounds[partners[edge] + 2] += _speaks(audience, rater, edge)
     for partner in range(len(roles)):
         bounds[partner + 2] += bounds[partner + 1]
     seats, places = np.empty(len(partners), SEAT), np.empty(len(partners), np.uint32)
     for rater in audience.seating:
         for edge in range(offsets[rater], offsets[rater + 1]):
-            if partners[edge] != rater and roles[rater].identities > 0:
+            if _speaks(audience, rater, edge):
                 place = places[edge] = bounds[partners[edge] + 1]
                 seats[place].rater, seats[place].edge = rater, edge
                 bounds[partners[edge] + 1] += 1
@@ -190,6 +203,14 @@ def _hear_neighbours(
     channels.sizes[0].channels = count
 
 
+def _hear_as_before(old: Channels, channels: Channels, edge: int) -> None:
+    """Add the edge's old channels, but for those of Sybils."""
+    sizes = channels.sizes[0]
+    for channel in old.listed[old.starts[edge] : old.starts[edge + 1]]:
+        _put(channels.listed, sizes.channels, channel.witness, channel.source)
+        sizes.channels += channel.witness < old.sizes[0].principals
+
+
 def _search(seats: Array, first: int, end: int, rater: int) -> int:
     """The place of this rater among seats that are in order, if it has one."""
     length = end - first
@@ -211,6 +232,7 @@ def _hear_raters(
     (edge_to, numbers, first_witness), sizes = known, channels.sizes[0]
     partner, place = audience.partners[edge], np.int64(circles.places[edge])
     first, end = circles.bounds[partner], circles.bounds[partner + 1]
+    prefetch(circles.seats, circles.places[min(edge + SEATS_AHEAD, len(circles.places) - 1)])
     start = sizes.channels
     sizes.channels += min(end - first - 1, audience.sample)
     if sizes.channels >= len(channels.listed):
@@ -225,6 +247,13 @@ def _hear_raters(
         _put(channels.listed, index, numbers[seat.rater], seat.edge)
 
 
+def _has_sybils(roles: Array) -> bool:
+    found = False
+    for role in roles:
+        found |= role.identities > 1
+    return found
+
+
 def _add_sybils(channels: Channels, roles: Array) -> None:
     """Each Sybil is a further witness, whose channels follow its owner's."""
     (starts, listed, witnesses, _), sizes = channels, channels.sizes[0]
@@ -234,8 +263,6 @@ def _add_sybils(channels: Channels, roles: Array) -> None:
         for alias in range(1, roles[owner.principal].identities):
             _add_witness(channels, owner.rater, owner.principal, alias, NO_EDGE)
     first_sybil[sizes.principals] = sizes.witnesses
-    if sizes.witnesses == sizes.principals:
-        return
     for channel in listed[: starts[-1]]:
         sizes.channels += first_sybil[channel.witness + 1] - first_sybil[channel.witness]
     if not _fit(channels):

@@ -54,9 +54,8 @@ class TrustNetwork(mesa.Model):
         **kwargs: Any,
     ) -> None:
         if not isinstance(scenario, Scenario):
-            scenario, first_rng, replicate, model_reporters, agent_reporters = self._latest_given(
-                scenario
-            )
+            given = self._latest_given(scenario)
+            scenario, first_rng, replicate, model_reporters, agent_reporters = given
             rng = first_rng if rng is None else rng
         assert scenario is not None
         scenario = scenario.with_values({"sweep": {}, "cases": {}} | kwargs) if kwargs else scenario
@@ -75,9 +74,6 @@ class TrustNetwork(mesa.Model):
         self._roster, self._hooked = Roster(self, self.engine), False
         self._agents_made = self._agents_removed = 0
         self._reporters = model_reporters, agent_reporters
-        self._weighted = any(
-            group.partner.reads_weights() for group in scenario.population.values()
-        )
         if any(group.agent for group in scenario.population.values()):
             self._hook_agents()
             self._roster.update()
@@ -196,7 +192,7 @@ class TrustNetwork(mesa.Model):
                 "agent out of the run, call its `remove()`."
             )
         self._roster.graph.apply_edits()
-        if self._weighted:
+        if self.engine.scenario.reads_weights:
             self._roster.graph.check_weights()
 
     def _hook_agents(self) -> None:

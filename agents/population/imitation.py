@@ -74,7 +74,8 @@ def neighbour(world: World, node: int, selection: float, rng: Record) -> int:
         # Each replaces the choice so far with the chance of its share of the fitness so far.
         payoff, fitness = world.payoffs[other], 1.0
         if selection and payoff > best:
-            best, total = payoff, total * math.exp(selection * (best - payoff)) if total else 0.0
+            total *= math.exp(selection * (best - payoff))  # Fitness is kept relative to the best.
+            best = payoff
         elif selection and payoff < best:
             fitness = math.exp(selection * (payoff - best))
         total += fitness

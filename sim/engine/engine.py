@@ -55,6 +55,7 @@ class Engine:
         self._tick: Tick | None = None
         self._programs: dict[Any, Any] = {}
         self._trusted: dict[tuple[str, bool], tuple[int, bool]] = {}
+        """When each model's trust, without or with reputations, was last known to be up to date."""
 
     def hook(self, hooks: Hooks) -> None:
         """Add further stages to each tick from now on."""
@@ -104,14 +105,14 @@ class Engine:
         threaded = ticks > 1 and not state.coupled and self.scenario.compiled and not self._observer
         workers = min(workers, state.lanes) if threaded else 1
         with ExitStack() as stack:
-            spread: Any = (
-                stack.enter_context(ThreadPoolExecutor(workers)).map if workers > 1 else map
-            )
+            spread: Any = map
+            if workers > 1:
+                spread = stack.enter_context(ThreadPoolExecutor(workers)).map
             stack.push(self._note_failure)  # Tell the threads before waiting for them.
             while state.tick < end:
                 self._block(min(block, end - state.tick), workers, spread, progress)
             self.stages.recording.show()
-            self._check_seals()
+            self.check_seals()
 
     def step(self, more: Callable[[Tick], Program]) -> None:
         """Run one tick, by a program that ``more`` makes of its stages and any others."""
@@ -125,8 +126,8 @@ class Engine:
         self._trusted.clear()
         if self._observer:
             self.stages.recording.show()
-        if end.bit_count() == 1:  # Large tables would take longer to compare than a tick.
-            self._check_seals()
+        if end.bit_count() == 1:  # Only at powers of 2, as large tables are slow to compare.
+            self.check_seals()
 
     @property
     def stages(self) -> Tick:
@@ -148,7 +149,7 @@ class Engine:
         """Each trust model's sums so far."""
         self._check_whole()
         self.state.require_truth()
-        self._check_seals()
+        self.check_seals()
         return {name: self.state.sums.tally(name) for name in self.scenario.trust}
 
     def trust(self, model: str) -> Array:
@@ -176,13 +177,14 @@ class Engine:
         contexts = context_along(self.state, evidence, edge) if ledger.in_context else NO_CONTEXTS
         return ledger.run(asked, read=evidence.rows, contexts=contexts)["p"][0]
 
+    def check_seals(self) -> None:
+        """Refuse a run in which a user's plug-in has written to its parameters."""
+        for seal in self._tick.workspace.seals if self._tick else ():
+            seal.check()
+
     @property
     def _unsettled(self) -> bool:
         return self.state.changes and bool(self.state.population.edits.length[0])
-
-    def _check_seals(self) -> None:
-        for seal in self._tick.workspace.seals if self._tick else ():
-            seal.check()
 
     def _block(self, ticks: int, workers: int, spread: Any, progress: Progress | None) -> None:
         first, whole = self.tick + 1, self.stages.work * self.scenario.ticks
@@ -222,13 +224,11 @@ class Engine:
     def _bring_up_to_date(self, model: str, reputations: bool) -> None:
         self.settle()
         moment = self.tick, self._unsettled
-        if self._trusted.get((model, reputations)) != moment:
-            trusting = self._tick and self._tick.trusting[model]
-            if not trusting or not (
-                trusting.keeps_reputations if reputations else trusting.keeps_trust
-            ):
-                self._work_out(model, reputations)
-            self._trusted[model, reputations] = moment
+        if self._trusted.get((model, reputations)) == moment:
+            return
+        if not (self._tick and self._tick.trusting[model].keeps(reputations)):
+            self._work_out(model, reputations)
+        self._trusted[model, reputations] = moment
 
     def _work_out(self, model: str, reputations: bool) -> None:
         state = self.state

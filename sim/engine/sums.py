@@ -13,6 +13,7 @@ from trustsim.sim import limits
 from trustsim.sim.layout import EDGES, Layout, Tally
 from trustsim.sim.setup import Setup
 
+# A table of bins is far quicker than a search. A count too large for it drops 7 bits at a time.
 SHIFT, FIRST_COUNTS = 7, np.arange(2**14)
 BINS = np.array(
     [EDGES.searchsorted(FIRST_COUNTS << SHIFT * row, "right") - 1 for row in range(4)], "u2"

@@ -132,6 +132,11 @@ class Scenario(Table):
         return [choice for choice in choices if isinstance(choice, InformedChoice)]
 
     @cached_property
+    def reads_weights(self) -> bool:
+        """Whether any group chooses by the edges' weights."""
+        return any(group.partner.reads_weights() for group in self.population.values())
+
+    @cached_property
     def reputed(self) -> set[str]:
         """The trust models whose reputations a rule, a behaviour or a report reads."""
         drivers = [item for group in self.population.values() for item in group.drivers().items()]

@@ -309,6 +309,30 @@ def test_moving_channels_give_the_same_figures_in_one_call_and_in_a_copy():
         assert (tally.by_tick == stepped.tallies()[name].by_tick).all()
 
 
+def test_channels_follow_the_triangles_of_a_graph_with_a_hub_as_its_edges_move():
+    rewiring = {"trust": "Pooling", "below": 1, "chance": 0.03, "to": "partners_partner"}
+    values = {"network": nx.wheel_graph(100), "population.honest.rewire": rewiring}
+    scenario = society({}, values | {"population.liars.sybils": 1})
+    engine = TrustNetwork(
+        scenario.with_values({"trust": {"Pooling": scenario.trust["Pooling"]}})
+    ).engine
+    raters, partners = engine.setup.network.raters, engine.state.edges.partners
+    for _ in range(6):
+        engine.advance(2)
+        edges = {pair: edge for edge, pair in enumerate(zip(raters, partners, strict=True))}
+        starts, listed, witnesses, _ = engine.state.evidence["Pooling"].hearsay.channels
+        for (rater, partner), edge in edges.items():
+            expected = [
+                (rater, witness, alias, edges[witness, partner])
+                for witness in sorted(partners[raters == rater])
+                for alias in range(2 if witness in (1, 4) else 1)
+                if (witness, partner) in edges
+            ]
+            own = listed[starts[edge] : starts[edge + 1]].tolist()
+            assert sorted((*witnesses.item(w)[:3], source) for w, source in own) == expected
+    assert (partners != engine.setup.network.partners).sum() > 20
+
+
 def triangles(count, model, **witness):
     """Copies of a rater who meets nobody, its witness, and the good partner of them both."""
     corners = np.arange(3 * count).reshape(-1, 3)

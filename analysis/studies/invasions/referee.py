@@ -57,8 +57,7 @@ def invasions(
         engine.hook(Referee(engine.state, bout, endings))
         with suppress(_AllEnded):
             advance(ticks, 1, progress)
-        for seal in engine.stages.workspace.seals:
-            seal.check()
+        engine.check_seals()
     return endings
 
 

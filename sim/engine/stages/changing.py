@@ -57,8 +57,9 @@ def rules(state: State, workspace: Workspace) -> Iterator[Stage]:
             yield Stage(_count_ratings, workspace.meetings, *counting)
     for key, group, rule in state.scenario.all_rules:
         parameters = rule.records(setup.setting._replace(group=group or ""))
-        start = state.scenario.population[group].enter if group else 1
-        start -= isinstance(rule, Entrance)  # A group's other rules wait for its first tick.
+        start = 1
+        if group and not isinstance(rule, Entrance):  # Its other rules wait for its first tick.
+            start = state.scenario.population[group].enter
         yield Stage(
             rule.bind(_revising, "revise"),
             (workspace.sealed(rule, parameters), setup.key(key), np.zeros(1, GENERATOR), start),
@@ -116,8 +117,9 @@ def _list_edges(
         what = edits.kinds[node]
         regrouped |= what & REGROUPED > 0
         edge = links.first_in[node] if what & (RENEWED | REGROUPED) else NOWHERE
+        kind = NEW_PAIR if what & REPLACED else FORGOTTEN if what & RENEWED else STALE
         while edge != NOWHERE:
-            add(edge, NEW_PAIR if what & REPLACED else FORGOTTEN if what & RENEWED else STALE)
+            add(edge, kind)
             edge = links.next_in[edge]
         if what & (REPLACED | REGROUPED | REWIRED):
             for edge in range(links.offsets[node], links.offsets[node + 1]):

@@ -51,7 +51,7 @@ def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
     setup, groups = state.setup, state.scenario.population
     generators = np.zeros((workspace.lanes, APART), GENERATOR)
     weighted: tuple = NOTHING, NOTHING
-    if any(group.partner.reads_weights() for group in groups.values()):
+    if state.scenario.reads_weights:
         weighted = setup.network.weights, _reach(state.edges.offsets, setup.network.weights)
     for index, (name, group) in enumerate(groups.items()):
         choice = group.partner

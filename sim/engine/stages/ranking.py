@@ -85,6 +85,7 @@ def _speakers(state: State) -> Speakers:
     live = np.flatnonzero(here[raters] & here[partners] & (raters != partners))
     offsets = np.searchsorted(live, state.edges.offsets)
     degrees = np.diff(offsets)[owners]
+    # Each identity takes its owner's run of live edges, so its opinions are numbered with a shift.
     shift = offsets[owners] - (degrees.cumsum() - degrees)
     edges = live[np.arange(degrees.sum()) + shift.repeat(degrees)]
     ends = np.arange(len(owners)).repeat(degrees), numbers[partners[edges]]

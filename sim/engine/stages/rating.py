@@ -170,7 +170,8 @@ def _learning(learn: Function, public: bool, as_told: bool) -> Function:
             row = meeting.partner if public else meeting.edge
             outcome = np.int64(meeting.told if as_told else meeting.outcome)
             # Sybils repeat a rating on a public record. Elsewhere they repeat the whole row.
-            for _ in range(meeting.copies if public else int(meeting.copies > 0 or not as_told)):
+            is_heard = meeting.copies > 0 or not as_told
+            for _ in range(meeting.copies if public else int(is_heard)):
                 learn(parameters, meeting.profile, rows[row], marks[row], now.tick, outcome)
 
     return loop

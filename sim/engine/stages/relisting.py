@@ -32,8 +32,8 @@ def stages(state: State, evidence: Evidence, outdating: Callable[[Now], None]) -
     if not (hearsay := evidence.hearsay):
         return
     rule, moved, channels = hearsay.rule, hearsay.moved, hearsay.channels
-    roles = state.setup.roles(evidence.name), hearsay.roles
-    yield Stage(_notice, state.population.edits, state.nodes, bool(rule.sample), *roles, moved)
+    edits, roles = state.population.edits, (state.setup.roles(evidence.name), hearsay.roles)
+    yield Stage(_notice, edits, state.nodes, bool(rule.sample), *roles, moved)
 
     def make_room(now: Now) -> None:
         outdating(now)
@@ -46,7 +46,7 @@ def stages(state: State, evidence: Evidence, outdating: Callable[[Now], None]) -
     if hearsay.draft:
         audience = state.setup.audience(rule, hearsay.roles)._replace(partners=state.edges.partners)
         lists = audience, channels, hearsay.draft, origins
-        yield Stage(_relist, moved, *lists, len(hearsay.room), then=make_room)
+        yield Stage(_relist, moved, edits.kinds, *lists, len(hearsay.room), then=make_room)
     else:  # Most runs never move a channel, and so need neither the room nor that kernel.
         yield Stage(_is_set, moved, then=make_room)
     if rule.overrides("start"):
@@ -82,6 +82,7 @@ def _is_set(now: Now, flag: Array) -> bool:
 def _relist(
     now: Now,
     moved: Array,
+    edited: Array,
     audience: Audience,
     channels: Channels,
     draft: Channels,
@@ -91,7 +92,7 @@ def _relist(
     """Returns True, with the channels as they were, if the new ones need more room."""
     if not moved[0]:
         return False
-    if not fill(audience, draft):
+    if not fill(audience, draft, channels, edited):
         return True
     for edge in range(len(audience.partners)):
         if draft.starts[edge + 1] - draft.starts[edge] > widest:

@@ -16,6 +16,7 @@ from trustsim.sim.engine.state import Edges, Nodes, State
 from trustsim.sim.engine.workspace import Workspace
 
 MOST_FETCHED = 1024
+"""Of a tile's partners, so that a hub's do not push each other out of the cache."""
 CELL = np.dtype([("tick", np.uint16), ("copies", np.uint16), ("count", np.uint32)])
 """What a rater's group, or a partner's profile, adds to the indices of a meeting's cells."""
 
@@ -33,9 +34,11 @@ def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
 
 
 def _cells(state: State) -> tuple[Array, Array]:
+    """The `CELL` of each group as raters, and of each profile as partners."""
     _, _, groups, strata, bins = state.sums.by_count.shape
     of_raters = np.zeros(groups, CELL)
-    of_raters["tick"], of_raters["count"] = np.outer([groups, strata * bins], range(groups))
+    of_raters["tick"] = np.arange(groups) * groups
+    of_raters["count"] = np.arange(groups) * strata * bins
     of_raters["copies"] = [1 + group.sybils for group in state.scenario.population.values()]
     sizes = [len(drawn.chains.initial) for drawn in state.setup.drawn_groups]
     of_partners = np.zeros(sum(sizes), CELL)
@@ -51,7 +54,7 @@ def _fetch_block(
     """Partners are scattered in memory, and it is quicker to fetch many at once than one by one."""
     for edge in range(offsets[now.low], min(offsets[now.high], offsets[now.low] + MOST_FETCHED)):
         prefetch(profiles, partners[edge])
-        for ahead in 0, 64, 127:
+        for ahead in 0, 64, 127:  # A block's moves lie on up to three lines of the cache.
             prefetch(history, np.int64(partners[edge]) * history.shape[1] + ahead)
 
 

@@ -38,6 +38,10 @@ class Trusting:
         )
         """Whether any stage reads this trust. Otherwise it is worked out when asked for."""
 
+    def keeps(self, reputations: bool) -> bool:
+        """Whether each tick leaves the trust up to date and, if they are asked for, reputations."""
+        return self.keeps_reputations if reputations else self.keeps_trust
+
     def before_rating(self, workspace: Workspace) -> Iterator[Stage]:
         if self.exchange:
             if not self.keeps_trust:
