@@ -40,6 +40,12 @@ def whole(function: FunctionType, kinds: tuple, from_python: bool) -> Any:
     return dispatcher.overloads[kinds]
 
 
+# CPython keeps its frames in chunks of 16 KB, and asks the system for one each time that a call
+# crosses a chunk's end. The compiler's deep calls do so all the time, which cost it an eighth. This
+# frame of just over half a megabyte opens a chunk of a whole one, which holds all calls below it.
+whole.__code__ = whole.__code__.replace(co_stacksize=2**16)
+
+
 def inlined(function: FunctionType, checks_bounds: bool) -> Any:
     """The function, in the form in which a kernel is to call it."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "boundscheck": checks_bounds}
