@@ -62,7 +62,7 @@ class GroupCounts:
         groups, _, status = state.nodes
         self._members = self._count(groups[status != ABSENT])
         self._banned = self._count(groups[status == BANNED])
-        self._shares = self._members / max(self._members.sum(), 1)
+        self._shares = divided(self._members, self._members.sum())
 
     def _count(self, groups: Array) -> Array:
         return np.bincount(groups, minlength=len(self._groups))

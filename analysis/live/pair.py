@@ -12,6 +12,7 @@ from trustsim.analysis.studies.tables.raters import NO_MODEL
 from trustsim.sim.engine.stages.recording import RECORDED
 from trustsim.sim.model import TrustNetwork, play
 from trustsim.sim.roster import roster_of
+from trustsim.sim.scenario.group import Group
 
 KEPT = 300
 """The latest ticks of which a pair keeps a record."""
@@ -39,34 +40,27 @@ class Pair:
         """All of the latest tick's, whoever met."""
         self._roster, self._state = roster_of(run), run.engine.state
         self._batches: list[Array] = []
-        run.engine.observe(lambda meetings, _: self._batches.append(meetings.copy()))
+        self._theirs: tuple[float, float] | None = None
+        run.engine.observe(self._observe)
 
     @property
     def models(self) -> list[str]:
         """Those that the rater now holds."""
-        scenario = self._state.scenario
-        group = scenario.population[self._roster.group_of(self.rater)]
-        return list(filter(group.holds, scenario.trust))
+        return list(filter(self._group(self.rater).holds, self._state.scenario.trust))
 
     def step(self) -> None:
         """Advance the run by one tick. While the two are parted, there is no estimate."""
-        scenario, parted = self._state.scenario, self._edge() is None
+        parted = self._edge() is None
         estimates = {
             name: np.nan if parted else self._roster.trust_of(name, self.rater, self.partner)
             for name in self.models
         }
-        behaviour = scenario.population[self._roster.group_of(self.partner)].behaviour
-        before, self._batches = self._truth(), [self.meetings[:0]]
+        served_by_agent = self._group(self.partner).serves
+        self._batches, self._theirs = [self.meetings[:0]], None
         play(self.run, 1)
-        self.meetings = meetings = np.concatenate(self._batches)
-
-        truth, outcome = self._truth(), np.nan
-        theirs = (meetings["rater"] == self.rater) & (meetings["partner"] == self.partner)
-        for served in meetings["outcome"][theirs].tolist():
-            outcome = served / (scenario.outcomes - 1)
-            if scenario.clock == "interaction":
-                # The meeting moved their chain on, from a state that steering may just have set.
-                truth = np.nan if behaviour.overrides("steer") else before
+        self.meetings = np.concatenate(self._batches)
+        truth, outcome = self._theirs or (self._unmet_truth(), np.nan)
+        truth = np.nan if served_by_agent else truth  # Its behaviour no longer says what it does.
         self.moments.append(Moment(self.run.tick, truth, outcome, estimates))
 
     def table(self) -> pd.DataFrame:
@@ -80,14 +74,28 @@ class Pair:
         columns = ["rater", "partner", "tick", "truth", "outcome", "model", "estimate"]
         return pd.DataFrame(rows, columns=columns)
 
+    def _observe(self, meetings: Array, predictions: object) -> None:
+        """Keep the meetings, and the truth and the outcome of the pair's own."""
+        self._batches.append(meetings.copy())
+        theirs = (meetings["rater"] == self.rater) & (meetings["partner"] == self.partner)
+        for truth, outcome in meetings[theirs][["truth", "outcome"]].tolist():
+            best = self._state.scenario.outcomes - 1
+            self._theirs = self._state.chains.means.item(truth), outcome / best
+
+    def _group(self, node: int) -> Group:
+        return self._state.scenario.population[self._roster.group_of(node)]
+
     def _edge(self) -> int | None:
         """Their edge, unless rewiring has moved it or one of the places is empty."""
         if ABSENT in self._state.nodes.status[[self.rater, self.partner]]:
             return None
         return self._state.find_edge(self.rater, self.partner)
 
-    def _truth(self) -> float:
-        if self._state.nodes.status[self.partner] == ABSENT:
+    def _unmet_truth(self) -> float:
+        """What a meeting would have been scored against, unless the partner has just gone."""
+        state = self._state
+        replaced = state.changes and state.population.started[self.partner] == state.tick
+        if replaced or state.nodes.status[self.partner] == ABSENT:
             return np.nan
         if (truth := self._roster.truth_of(self.partner)) is not None:
             return truth

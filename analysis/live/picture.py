@@ -57,7 +57,7 @@ def dots(watch: Watch) -> list[Dot]:
             banned=roster.is_banned(index),
             new=present and bool(named[index] > max(state.tick - NEW_FOR, 0)),
             sybils=group.sybils * present,
-            truth=roster.truth_of(index) if present else None,
+            truth=roster.truth_of(index) if present and not group.serves else None,
             state=roster.state_of(index) if present and changes else None,
         )
         found.append(dot)

@@ -5,6 +5,7 @@ calls whenever it has drawn the last result. So no thread plays behind its back:
 outpace the drawing, go on after Pause, or outlive its page.
 """
 
+import traceback
 from collections.abc import Iterator
 from time import monotonic
 from typing import NamedTuple
@@ -41,6 +42,8 @@ class Player:
         """Of the run on show, by their labels: the case, the seed and what the user changed."""
         self.found: int | None = None
         """The principal that the user looked for."""
+        self.views = 0
+        """Rises whenever the network is to be shown from a new point of view."""
         self.frame = 0
         """Rises whenever there is something new to draw."""
         self._chosen: tuple[int, int] | None = None
@@ -97,7 +100,7 @@ class Player:
     def find(self, principal: int) -> None:
         """Draw a principal, and follow one of its edges."""
         if self.watch and not self.starting:
-            self.found = principal
+            self.found, self.views = principal, self.views + 1
             self.watch.draw([principal])
             if pair := self.watch.pair_with(principal):
                 self.follow(*pair)
@@ -111,10 +114,8 @@ class Player:
                 if doing.share is None or monotonic() > end:
                     self.doing = doing
                     return
-        except InputError as error:
-            self.error, self.playing, self._until = str(error), False, 0
-            if not self.starting:  # The run has broken down.
-                self.watch = None
+        except Exception as error:  # Users' code may raise anything, and the page must say so.
+            self._fail(error)
         self._task, self.starting = None, False
         self.playing &= self.can_play
         self._show()
@@ -122,6 +123,14 @@ class Player:
     @property
     def _behind(self) -> bool:
         return self.watch is not None and self.can_play and self.watch.run.tick < self._until
+
+    def _fail(self, error: Exception) -> None:
+        self.error, self.playing, self._until = str(error), False, 0
+        if not isinstance(error, InputError):
+            traceback.print_exception(error)
+            self.error = f"The run raised {error!r}, and the terminal shows where"
+        if not self._task:  # A set-up or a change of pair leaves the run on show whole.
+            self.watch = None
 
     def _show(self) -> None:
         self.frame, self.doing = self.frame + 1, None
@@ -153,9 +162,10 @@ class Player:
         yield Doing("Compiling the trust models…")
         for model in watch.scenario.trust:
             watch.run.engine.trust(model)
-        watch.run.engine.stages  # noqa: B018
+        _ = watch.run.engine.stages  # To ask for them is to compile them.
 
         self.watch, self.found = watch, self.found if same else None
+        self.views += not same
         self.settings = {"Case": self.case} if self.case else {}
         for key, (label, value, _) in self.controls.items():
             if key == "seed" or typed[key] != str(value):

@@ -7,11 +7,13 @@ from threading import RLock
 import numpy as np
 import pandas as pd
 
+from trustsim.agents.errors import InputError
 from trustsim.agents.population.world import ABSENT
 from trustsim.analysis.live.groups import GroupCounts
 from trustsim.analysis.live.pair import KEPT, Pair
 from trustsim.analysis.live.running import Running
 from trustsim.analysis.live.sample import sample
+from trustsim.sim.layout import Tally
 from trustsim.sim.model import play, start
 from trustsim.sim.roster import roster_of
 from trustsim.sim.scenario import Scenario
@@ -57,6 +59,11 @@ class Watch:
         while run.tick < now:
             pair.step()
             yield run.tick / now
+        if now and not all(map(_alike, run.tallies().values(), self.run.tallies().values())):
+            raise InputError(
+                "the seed did not repeat the run, so this pair's past is lost. Agents must draw "
+                "from `self.random` or `self.rng`"
+            )
         self.run, self.pair = run, pair
         self.draw([rater, partner])
 
@@ -106,3 +113,7 @@ class Watch:
             return ABSENT not in status[list(edge)], held, theirs.behaviour.sample.initial.shape[-1]
 
         return max(zip(raters, partners, strict=True), key=interest)
+
+
+def _alike(one: Tally, other: Tally) -> bool:
+    return np.allclose(one.by_tick, other.by_tick, rtol=1e-9, atol=1e-9, equal_nan=True)

@@ -75,9 +75,9 @@ def _axes(x: Option, y: Option, series: list[Option]) -> Option:
     return {
         "animation": False,
         "tooltip": {"trigger": "axis", "confine": True},
-        "grid": {"left": 60, "right": 44, "top": 10, "bottom": 22},
+        "grid": {"left": 68, "right": 44, "top": 10, "bottom": 22},
         "xAxis": axis | {"name": "tick", "splitLine": {"show": False}} | x,
-        "yAxis": axis | {"nameLocation": "middle", "nameGap": 44, "splitLine": faint} | y,
+        "yAxis": axis | {"nameLocation": "middle", "nameGap": 53, "splitLine": faint} | y,
         "series": [each | {"id": index} for index, each in enumerate(series)],
     }
 

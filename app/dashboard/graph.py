@@ -67,9 +67,9 @@ def network(
     return {"animation": False, "tooltip": {"confine": True}, "series": [graph]}
 
 
-def view(centre: Dot | None) -> Option:
-    """All of the graph, of which ECharts would leave a fifth of the room empty, or one part."""
-    part = {"center": centre.position, "zoom": 2.5} if centre else {"zoom": 1.12}
+def view(centre: Dot | None, named: bool) -> Option:
+    """One part of the graph, or all. ECharts leaves a fifth of the room empty, which names need."""
+    part = {"center": centre.position, "zoom": 2.5} if centre else {"zoom": 1 if named else 1.12}
     return {"series": [{"id": "network"} | part]}
 
 
@@ -116,8 +116,10 @@ def _at(dot: Dot, part: str) -> Option:
 
 
 def _stroke(arrow: Arrow, followed: bool) -> Option:
-    width, opacity = (5, 1) if followed else (2.2, 1) if arrow.met else (1, 0.35)
+    width, opacity = (2.2, 1) if arrow.met else (1, 0.35)
     stroke = {"color": _shade(arrow.trust), "width": width, "opacity": opacity}
+    if followed:
+        stroke |= {"opacity": 1, "shadowColor": CHOSEN, "shadowBlur": 4}
     return stroke | {"color": FALSE, "type": [5, 2]} if arrow.lied else stroke
 
 

@@ -91,6 +91,8 @@ def Run(player: Player, watch: Watch, act: Callable, name: str, frame: int) -> N
     with solara.Div(classes=["trustsim-run"]):
         with solara.Div(classes=["trustsim-bar"]):
             tick = f"Tick {watch.run.tick:,} of {watch.scenario.ticks:,}"
+            if not watch.run.running and watch.run.tick < watch.scenario.ticks:
+                tick += ", where the model stopped"
             solara.Text(tick, classes=["trustsim-tick"])
             settings = " · ".join(f"{label}: {value}" for label, value in player.settings.items())
             note(". ".join([settings, *watch.scenario.network.caveats()]) + ".")
@@ -101,7 +103,8 @@ def Run(player: Player, watch: Watch, act: Callable, name: str, frame: int) -> N
                 panels.GroupsPanel(watch, frame)
             with solara.Div(classes=["trustsim-column"]):
                 panels.RunningPanel(watch, frame)
-                panels.PairPanel(player, watch, act, frame)
+                # After a refused change of pair, the menus must go back to the pair on show.
+                panels.PairPanel(player, watch, act, frame).key(f"pair {player.error}")
 
 
 @solara.component

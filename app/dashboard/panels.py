@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import solara
 import solara.lab
@@ -15,7 +15,7 @@ from trustsim.analysis.live.scoreboard import Scoreboard, latest
 from trustsim.analysis.live.watch import Watch
 from trustsim.app.dashboard import charts, graph
 from trustsim.app.dashboard.charts import GREY
-from trustsim.app.dashboard.widgets import Choice, Grid, chart, heading, key, note, use_choice
+from trustsim.app.dashboard.widgets import Choice, chart, heading, key, note, table, use_choice
 from trustsim.sim.roster import roster_of
 
 
@@ -41,8 +41,7 @@ def NetworkPanel(player: Player, watch: Watch, act: Callable, frame: int) -> Non
             note(f"A sample: {len(dots)} of {whole.principals:,} principals. All are simulated.")
         marks = graph.marks(watch.scenario.population)
         option = graph.network(dots, arrows, marks, followed, stressed, named)
-        # Another sample lies elsewhere, so it gets a new view too.
-        view = graph.view(found) | {"sample": id(watch.sample)}
+        view = graph.view(found, named) | {"number": player.views}
         chart(option, view, clicked)
         NetworkKey(*_signs(watch))
 
@@ -85,13 +84,13 @@ def _signs(watch: Watch) -> tuple[bool, list[tuple[str, str, str]]]:
     """Whether principals have truths of their own, and the signs that this run has needed."""
     done = watch.groups.columns()
     signs = {
-        "Members": ("━", GREY, "met in this tick"),
-        "Lies": ("╍", graph.FALSE, "and lied about it"),
+        "Lies": ("╍", graph.FALSE, "met and lied"),
         "Sybils": ("∴", graph.FALSE, "Sybils"),
         "New identities": ("◯", graph.NEW, "new identity"),
         "Banned": ("✕", GREY, "banned"),
     }
-    return watch.scenario.clock == "tick", [sign for name, sign in signs.items() if name in done]
+    always = [("◯", graph.CHOSEN, "the pair"), ("━", GREY, "met in this tick")]
+    return watch.scenario.clock == "tick", always + [signs[name] for name in signs if name in done]
 
 
 @solara.component
@@ -104,7 +103,7 @@ def GroupsPanel(watch: Watch, frame: int) -> None:
         cells = [_cell(value, "," if isinstance(value, int) else ".1%") for value in values]
         rows.append(_row(marks[name], shade[name] if moved else GREY, name, cells))
     with solara.Div(classes=["trustsim-panel", "trustsim-groups"]):
-        Grid(headings=["Group", *columns], rows=rows)
+        table("Group", list(columns), rows)
         if moved:
             chart(charts.shares(watch.groups.shares, shade))
 
@@ -173,8 +172,10 @@ def RunningPanel(watch: Watch, frame: int) -> None:
             if not board.of_groups:
                 Choice("Partners", {name: name for name in running.groups}, partners, set_partners)
         chart(charts.running(board.ticks, metric, board.curves, expected, shade))
-        span = f"Ticks 1 to {board.ticks[-1]:,}" if len(board.ticks) else "No tick yet"
-        Grid(headings=[span, *headings], rows=rows)
+        span = f"From tick {running.ticks[0]:,}"
+        if len(board.ticks):
+            span = f"Ticks 1 to {board.ticks[-1]:,}"
+        table(span, headings, rows)
         marked = any(each.best for each in standings.values())
         note(" ".join(["★ is the best in this one run."] * marked + board.notes()))
         if not theory:
@@ -188,8 +189,9 @@ def RunningPanel(watch: Watch, frame: int) -> None:
 
 def _use_theory(running: Running) -> Theory | None:
     """Worked out in the background, and given up after the model in hand if the run is replaced."""
-    wanted = solara.use_ref(running)
+    wanted = solara.use_ref(cast(Running | None, running))
     wanted.current = running
+    solara.use_effect(lambda: lambda: setattr(wanted, "current", None), [])  # When the page goes.
 
     def work_out() -> tuple[Running, Theory | None]:
         for model in running.axes.raters.models:

@@ -30,7 +30,7 @@ def Pace(label: str, value: int, ends: tuple[int, int], step: int, move: Callabl
 @solara.component
 def Settings(player: Player, act: Callable, case: str | None) -> None:
     """Frames do not draw this again, or they would disturb what is being typed."""
-    with solara.Column(gap="14px"):
+    with solara.Column(gap="8px"):
         if case is not None:
             cases = {name: name for name in player.scenario.cases}
             Choice("Case", cases, case, partial(act, player.choose_case))
@@ -51,8 +51,10 @@ def Field(player: Player, name: str) -> None:
         set_text(str(value))
 
     with solara.Div(classes=["trustsim-field"]):
+        note(control.label)  # A field's own label would be cut short.
+        named = {"aria-label": control.label}
         solara.v.TextField(
-            label=control.label, v_model=text, on_v_model=keep, dense=True, hide_details=True
+            v_model=text, on_v_model=keep, dense=True, hide_details=True, attributes=named
         )
         if control.probability:
             value = float(text) if text.replace(".", "", 1).isdecimal() else control.value

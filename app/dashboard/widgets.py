@@ -6,6 +6,8 @@ from typing import Any
 
 import solara
 
+MOST_COLUMNS = 4
+
 
 @solara.component_vue("chart.vue", vuetify=False)
 def _Chart(option: str, view: str, event_clicked: Callable | None) -> None: ...
@@ -19,9 +21,16 @@ def chart(option: dict, view: dict | None = None, clicked: Callable | None = Non
 
 
 @solara.component_vue("grid.vue", vuetify=False)
-def Grid(headings: list[str], rows: list[dict]) -> None:
-    """A table, sent as one message. A row has a `mark`, its `colour`, a `name` and `cells`, and a
-    cell has a `text` and may be `best`."""
+def _Grid(headings: list[str], rows: list[dict]) -> None: ...
+
+
+def table(corner: str, headings: list[str], rows: list[dict]) -> None:
+    """A row has a `mark`, its `colour`, a `name` and `cells`, and a cell has a `text` and may be
+    `best`. Columns that would not fit go on below."""
+    for first in range(0, len(headings), MOST_COLUMNS):
+        part = slice(first, first + MOST_COLUMNS)
+        own = [row | {"cells": row["cells"][part]} for row in rows]
+        _Grid(headings=[corner, *headings[part]], rows=own)
 
 
 @solara.component_vue("metronome.vue", vuetify=False)

@@ -23,6 +23,11 @@ QUIET = [
     "--disable-sync",
 ]
 MARKUP = "<i>{{1+1}}*x*"
+PLACE_OF_NODE = """({__vue__: {chart}}, index) => {
+    const node = chart.getOption().series[0].data[index];
+    const [x, y] = chart.convertToPixel({seriesIndex: 0}, [node.x, node.y]);
+    return {x, y};
+}"""
 PATIENCE = 60_000
 
 
@@ -101,7 +106,7 @@ def test_a_user_steps_changes_resets_finds_and_saves(page, tmp_path):
 
     def after_three_ticks():
         """Each model's simulated and exact mean."""
-        expect(table).to_contain_text("No tick yet")
+        expect(table).to_contain_text("From tick 1")
         for _ in range(3):
             press(page, "Step")
         expect(table).to_contain_text("Ticks 1 to 3")
@@ -125,9 +130,12 @@ def test_a_user_steps_changes_resets_finds_and_saves(page, tmp_path):
     chart.hover(position={"x": 100, "y": 60})
     expect(chart).to_contain_text(f"{MARKUP}, theory")  # The tooltip.
 
+    rater = page.locator(".trustsim-pair .v-select__selection").first
+    network = page.locator(".trustsim-network .trustsim-chart")
+    network.click(position=network.evaluate(PLACE_OF_NODE, 15))
+    expect(rater).to_contain_text("15 (")
     page.get_by_label("Find a principal").fill("27")
     page.get_by_role("option", name="27").click()
-    rater = page.locator(".trustsim-pair .v-select__selection").first
     expect(rater).to_contain_text("27 (")
     page.get_by_role("slider", name=f"Decay of {MARKUP}").press("Home")
     expect(page.get_by_label(f"Decay of {MARKUP}", exact=True)).to_have_value("0")

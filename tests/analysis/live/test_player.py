@@ -1,9 +1,14 @@
+import itertools
+
 import networkx as nx
 import pytest
 
 from trustsim import scenarios
+from trustsim.agents.principal import Principal
+from trustsim.analysis.live import picture
 from trustsim.analysis.live import player as playing
 from trustsim.analysis.live.player import Player
+from trustsim.sim import TrustNetwork
 
 CASES = {"sparse": {}, "dense": {"network.k": 6}, "long": {"ticks": 200}}
 
@@ -117,3 +122,35 @@ def test_any_principal_can_be_found_even_outside_the_sample():
         player.find(principal)
         assert principal in finished(player).watch.sample.principals
         assert (watch.pair.rater, watch.pair.partner) == pair
+
+
+class Unrepeatable(Principal):
+    calls = itertools.count()
+
+    def serve(self, rater, outcome):
+        return int(next(self.calls) < 50)
+
+
+def test_an_agent_that_serves_has_no_truth_and_a_run_that_differs_is_not_swapped_in():
+    agents = {f"population.{name}.agent": Unrepeatable for name in ("switchers", "steady")}
+    player = opened(metrics=["brier"], **agents)
+    player.ticks_a_frame = 10
+    player.step()
+    run, watch = finished(player).watch.run, player.watch
+    assert watch.pair.table().truth.isna().all()
+    assert {dot.truth for dot in picture.dots(watch)} == {None}
+    player.follow(*watch.pair_with(29))
+    assert "did not repeat the run" in finished(player).error
+    assert player.watch.run is run
+
+
+class Failing(TrustNetwork):
+    def step(self):
+        raise KeyError("price")
+
+
+def test_whatever_a_users_model_raises_is_shown(capsys):
+    player = opened(model=Failing)
+    player.play()
+    assert "KeyError('price')" in finished(player).error
+    assert "in step" in capsys.readouterr().err

@@ -85,11 +85,13 @@ def test_a_bin_of_ticks_is_shown_only_when_it_is_complete():
     assert watch.results().tick.max() == end
 
 
+@pytest.mark.parametrize("churn", [None, {"leave": 0.3}])
 @pytest.mark.parametrize("clock", ["tick", "interaction"])
-def test_a_pair_shows_what_the_engine_scores(clock):
+def test_a_pair_shows_what_the_engine_scores(clock, churn):
     # The group has one member and that has one rater, so the group's cells are the pair's.
     network = {"graph": nx.DiGraph([(0, 1), (0, 2)])}
     members = {"population.switchers.share": None, "population.switchers.nodes": [1]}
+    members["population.switchers.churn"] = churn
     metrics = ["estimate", "truth", "success_rate"]
     scenario = small(network=network, clock=clock, ticks=100, metrics=metrics, **members)
     met = watched(scenario, 100).pair.table().dropna(subset="outcome")
