@@ -17,7 +17,11 @@ from trustsim.agents.trust.model import TrustModel
 
 
 class ML(TrustModel):
-    """Predicts with the parameter under which the ratings are likeliest."""
+    """Predicts with the parameter under which the ratings are likeliest.
+
+    It can forget by `window` or by `decay`, but not both. A decayed rating never fades to nothing,
+    so one failure rules out a grid's 1 for good, and one success its 0. Give such a grid a window.
+    """
 
     offers_counts = True
     grid: list[Probability] | list[list[Probability]] = Field(min_length=1)
