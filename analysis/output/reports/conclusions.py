@@ -30,9 +30,8 @@ def question(comparison: Comparison) -> str:
 
     if comparison.is_ranked:
         noun = noun if noun in ("model", CASE, "group", "rater group") else f"value of {noun}"
-        over = (
-            f", and how does that depend on {named(comparison.world)}" if comparison.world else ""
-        )
+        world = named(comparison.world)
+        over = f", and how does that depend on {world}" if world else ""
         return f"Which {noun} has the {_superlative(comparison)}{over}?"
     if view.keys:
         return f"How does the {metric} depend on {named(view.keys)}?"
@@ -49,26 +48,17 @@ def conclusion(comparison: Comparison) -> Finding:
         return _ranges(comparison)
     if contested.empty:
         return [_best_settings(comparison)]
-    contested = contested.assign(name=_names(comparison, contested))
+    if comparison.among not in ([], [CASE]):  # In a sentence, a swept value needs its key.
+        contested = contested.assign(rival=f"{comparison.noun} = " + contested["rival"])
     if rows["point"].nunique() > 1:
         return _over_points(comparison, contested)
     untested = PICKED if comparison.settings else UNTESTED
-    contested = contested.assign(name=with_settings(contested.assign(rival=contested["name"])))
-    return [verdict(contested, _superlative(comparison), untested) + _choosy(comparison)]
+    named = contested.assign(name=with_settings)
+    return [verdict(named, _superlative(comparison), untested) + _choosy(comparison)]
 
 
 def _superlative(comparison: Comparison) -> str:
     return f"{EXTREMES[str(comparison.better)]} {words(comparison.metric)}"
-
-
-def _names(comparison: Comparison, rows: pd.DataFrame) -> pd.Series:
-    """In a sentence, a swept value needs its key."""
-    swept = comparison.among or comparison.view.by in comparison.view.results.swept
-    return (
-        f"{comparison.noun} = " + rows["rival"]
-        if swept and comparison.noun != CASE
-        else rows["rival"]
-    )
 
 
 def _choosy(comparison: Comparison) -> str:
@@ -97,14 +87,14 @@ def _over_points(comparison: Comparison, rows: pd.DataFrame) -> Finding:
 def _leads(rows: pd.DataFrame) -> pd.DataFrame:
     """Each point's best row, with its `winner`, the `next`, and a `lead` that may be `clear`."""
     level = is_level(rows["mean"], rows.groupby("point")["mean"].transform("first"))
-    winners = rows[level].groupby("point")["name"]
+    winners = rows[level].groupby("point")["rival"]
     best, second = (
         each.drop_duplicates("point").set_index("point") for each in (rows, rows[~level])
     )
     tied = rows["tied_with_best"].eq(True) & ~level
     return best.assign(
         winner=winners.agg(listed) + winners.size().map(lambda size: " equally" * (size > 1)),
-        next=second["name"],
+        next=second["rival"],
         lead=(best["mean"] - second["mean"]).abs(),
         clear=best["tested"].eq(True) & ~tied.groupby(rows["point"]).any(),
     )

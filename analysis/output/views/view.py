@@ -45,9 +45,8 @@ class View:
         wanted = {name: _listed(value) for name, value in (where or {}).items()}
         self.points = ShownPoints(results, wanted)
         summary = results.summary
-        self.all_metrics = _ordered(
-            summary["metric"], (m["kind"] for m in self.scenario["metrics"])
-        )
+        asked = [each["kind"] for each in self.scenario["metrics"]]
+        self.all_metrics = _ordered(summary["metric"], asked)
         self.metrics: list[str] = _listed(metric) or self._default_metrics(by)
         self.of_groups = self._are_of_groups(self.metrics)
         named = _ordered(summary["model"], self.scenario["trust"])
@@ -166,13 +165,9 @@ class View:
 
     def _checked(self, by: str) -> str:
         """The column that holds the contenders."""
-        columns, swept = (
-            ["group"] if self.of_groups else ["model", "rater_group"],
-            self.results.swept,
-        )
-        _require(
-            "value of `by`", [by], [*columns, *swept, *map(self.points.names.__getitem__, swept)]
-        )
+        columns = ["group"] if self.of_groups else ["model", "rater_group"]
+        short = [self.points.names[key] for key in self.results.swept]
+        _require("value of `by`", [by], [*columns, *self.results.swept, *short])
         if by in columns:
             return by
         if len(self.models) > 1 and not set(self.metrics) <= set(self.of_world):

@@ -88,7 +88,7 @@ def test_points_are_rivals_only_if_they_differ_in_what_raters_can_choose(study, 
 def test_a_guides_settings_are_ranked_even_where_groups_compete(study):
     settings, groups = comparisons(study("guides_rivals"))
     assert (settings.noun, groups.noun) == ("decay", "rater group")
-    assert settings.is_ranked
+    assert conclusion(settings)[0].startswith("The highest success rate is that of decay = 0.")
 
 
 def test_nobody_picks_a_setting_that_changes_the_world_for_its_rivals(study):
