@@ -1,26 +1,30 @@
-"""Exact theory, each task beside a direct NumPy evaluation of the printed formula in the same run.
+"""Exact theory beside direct NumPy evaluations of the formulas, and beside the simulation.
 
-    python benchmarks/theory.py [GRAPH ...]
+    python benchmarks/theory.py [formulas | column | sweep | answers | GRAPH] ...
 
-Each figure is the least time of a few rounds, after compilation. The recursions and the bans have
-no peer. Give a graph's file to time the demo's theory on that graph too, taken as directed.
+Each part takes under a minute, and by default it does all four. Give a graph's file to time the
+column on that graph, taken as directed. Each figure is CPU time on one core, after compilation.
 """
 
-import subprocess
+import io
 import sys
 import tempfile
 import time
 import timeit
+from contextlib import redirect_stdout
+from functools import partial
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from trustsim import scenarios
+from trustsim import analysis, scenarios
 from trustsim.analysis import theory
 from trustsim.analysis.theory.column.sharing import remembered
 from trustsim.analysis.theory.column.tallies import expected_tallies
 from trustsim.analysis.theory.meetings.edge_counts import count_edges
+from trustsim.app.cli import main
 from trustsim.sim import Scenario
+from trustsim.sim.engine.engine import Engine
 from trustsim.sim.setup import Setup
 
 THETA = np.array([1.0, 0.7, 0.3, 0.0])
@@ -39,6 +43,30 @@ SCENARIO = Scenario.parse(
     }
 )
 CAST = Setup(SCENARIO, 1, 0)
+
+MODELS = {
+    "beta": "beta",
+    "decay 0.7": {"kind": "decayed_beta", "decay": 0.7},
+    "decay 0.9": {"kind": "decayed_beta", "decay": 0.9},
+    "ML of 10": {"kind": "ml", "grid": [0.2, 0.4, 0.6, 0.8], "window": 10},
+    "filter": "hmm_filter",
+}
+SHAPES = {
+    "the demo": {},
+    "scale-free": {"network": {"kind": "barabasi_albert", "n": 2000, "m": 3}},
+    "5,000 ticks": {"ticks": 5000, "network.n": 400},
+    "16 states": {"population.switchers.behaviour.success": np.linspace(0.95, 0.05, 16).tolist()},
+}
+"""Changes to the demo."""
+ANSWERS = [
+    "decay demo",
+    "decay demo --metric decision_loss",
+    "risk --grid 0.2,0.4,0.6,0.8 --target 1e-30",
+    "ban --decay 0.999 --below 0.96 --prior 0 --head-start 0,1000 --success 0.98 --ratings 10000",
+    "ban --decay 0.9997 --below 0.95 --head-start 0,1000 --success 0.97 --ratings 30000",
+    "ban --good 0.98 --bad 0.96 --false-ban 1e-4 --ratings 10000",
+    "ask storage --set ban= --set metrics= --model audit --below 0.96 --by 3000 --error 0.2",
+]
 
 
 def surface():
@@ -104,55 +132,67 @@ def compare(task, ours, direct):
 
 
 def seconds(task, repeat=3):
-    return min(timeit.repeat(task, number=1, repeat=repeat))
+    return min(timeit.repeat(task, timer=time.process_time, number=1, repeat=repeat))
 
 
-def demo_theory(scenario, workers, repeat=3):
-    setups = (Setup(scenario, 1, replicate) for replicate in range(scenario.replicates))
-    counts = [count_edges(scenario, setup) for setup in setups]
-
-    def task():
-        remembered.cache_clear()
-        assert not any(e.reasons for e in expected_tallies(scenario, counts, workers).values())
-
-    return seconds(task, repeat)
-
-
-def recursions(graphs):
-    demo = scenarios.load("demo")
-    one, two = (demo_theory(demo, workers) for workers in (1, 2))
-    print(f"the demo's theory: {one:.2f} s on one core, {two:.2f} s on two")
-    for graph in graphs:
-        for model in (
-            {"kind": "beta"},
-            {"kind": "decayed_beta", "decay": 0.7},
-            {"kind": "decayed_beta"},
-        ):
-            values = {"network": {"file": graph, "directed": True}, "trust": {"m": model}}
-            print(f"{graph}, {model}: {demo_theory(demo.with_values(values), 1, repeat=1):.1f} s")
-
-
-def bans():
-    good, bad = (theory.make_chain([[1]], [[lost, 1 - lost]]) for lost in (0.02, 0.04))
-    storj = seconds(lambda: theory.ban_chance(good, theory.STORJ, 10_000))
-    search = seconds(lambda: theory.best_ban(good, bad, 1e-4, 10_000), repeat=1)
-    print(f"Storj's curve for 10,000 audits and its mean time: {storj:.2f} s")
-    print(f"the search for a rule: {search:.1f} s")
-
-
-def reproduce():
-    code = "from trustsim.app.cli import main; raise SystemExit(main())"
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        command = [sys.executable, "-c", code, "reproduce", "--out", folder]
-        subprocess.run(command, check=True, capture_output=True)
-        return time.perf_counter() - start
-
-
-if __name__ == "__main__":
+def formulas():
     compare("200 × 200 error surface", surface, direct_surface)
     compare("risk at n = 100,000 on 19 parameters", log_risk, direct_log_risk)
     compare("theory column, scale-free graph, 1,000 ticks", column, direct_column)
-    recursions(sys.argv[1:])
-    bans()
-    print(f"trustsim reproduce: {reproduce():.1f} s, and again: {reproduce():.1f} s")
+
+
+def beside_simulation(scenario):
+    """The seconds that theory takes and that all replicates do, and the share of cells filled."""
+    setups = [Setup(scenario, 1, replicate) for replicate in range(scenario.replicates)]
+    counts, found = [count_edges(scenario, setup) for setup in setups], {}
+    remembered.cache_clear()
+    exact = seconds(lambda: found.update(expected_tallies(scenario, counts)), repeat=1)
+    simulation = seconds(lambda: Engine(setups[0]).advance(scenario.ticks, 1), repeat=2)
+    cells = [np.isfinite(e.tally.by_tick[..., 1:]).mean() if e.tally else 0 for e in found.values()]
+    return f"{exact:5.2f} s against {simulation * len(setups):4.2f}, {np.mean(cells):4.0%} of cells"
+
+
+def columns(shapes):
+    print("The theory column against the simulation")
+    for shape, values in shapes.items():
+        for name, model in MODELS.items():
+            scenario = scenarios.load("demo", values | {"trust": {"m": model}})
+            beside_simulation(scenario.with_values({"ticks": 2, "burn_in": 0, "replicates": 1}))
+            print(f"  {shape:14}{name:12}{beside_simulation(scenario)}")
+
+
+def column_of_the_demo():
+    columns(SHAPES)
+    print(f"  {'the demo, all four models':26}{beside_simulation(scenarios.load('demo'))}")
+
+
+def sweep():
+    stabilities = {"from": 0.5, "to": 0.99, "steps": 70}
+    values = {"sweep": {"population.switchers.behaviour.stability": stabilities}, "replicates": 2}
+    study = scenarios.load("demo", values | {"trust": {"m": MODELS["decay 0.7"]}})
+    analysis.run(study.with_values({"sweep": {}}))
+    for wanted in False, True:
+        start = time.process_time()
+        summary = analysis.run(study.with_values({"theory": wanted}), workers=1).summary
+        spent, filled = time.process_time() - start, summary["theory"].notna().mean()
+        print(f"70 points with theory = {wanted!s:6}{spent:5.1f} s, {filled:.0%} of cells")
+
+
+def answers():
+    def task(command):
+        with redirect_stdout(io.StringIO()):
+            assert main(command.split()) == 0
+
+    with tempfile.TemporaryDirectory() as folder:
+        for command in *ANSWERS, f"reproduce --overwrite --out {folder}":
+            spent = seconds(partial(task, command), repeat=2)
+            print(f"{spent:5.2f} s  trustsim {command.removesuffix(folder)}")
+
+
+if __name__ == "__main__":
+    parts = {"formulas": formulas, "column": column_of_the_demo, "sweep": sweep, "answers": answers}
+    for word in sys.argv[1:] or parts:
+        if word in parts:
+            parts[word]()
+        else:
+            columns({"the graph": {"network": {"file": word, "directed": True}}})
