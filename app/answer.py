@@ -9,6 +9,7 @@ from trustsim.agents.behaviours.markov import HMM
 from trustsim.agents.chains import Chain
 from trustsim.agents.errors import InputError
 from trustsim.analysis.output.terminal import print_table
+from trustsim.analysis.theory.markov import picked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,10 @@ def chains_of(
         moves["initial"] = numbers(initial, "--initial")
     given = {option: numbers(text, option) for option, text in successes.items()}
     several = any(len(success) > 1 for success in given.values())
+    if not several and transition is None and (stability, initial) != (None, None):
+        raise InputError(
+            "--stability and --initial are for a partner with several states, such as 0.9,0.1."
+        )
     chains = []
     for option, success in given.items():
         if len(success) > 1 and (stability is None) == (transition is None):
@@ -50,12 +55,14 @@ def chains_of(
         # The options on moves belong to the other partner, if there is one who moves.
         fixed = len(success) == 1 and (several or moves == {"stability": None})
         behaviour = HMM.parse({"success": success} | ({"transition": [[1]]} if fixed else moves))
-        chains.append(Chain(*(part[0] for part in behaviour.sample)))
+        chains.append(picked(behaviour.sample, 0))
     return chains
 
 
 def check_plot(path: Path | None, overwrite: bool) -> None:
     """Refuse a file that cannot take the plot, before any work is done."""
+    if overwrite and not path:
+        raise InputError("--overwrite replaces the file of --plot, and none is given.")
     if path:
         from trustsim.analysis.output.theory_figures import check_free
 

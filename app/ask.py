@@ -1,6 +1,14 @@
 """`trustsim ask`."""
 
-from trustsim.app.options import Flag, Plugins, Settings, load
+from trustsim.app.options import Flag, Plugins, Scheduler, Settings, Workers, keys_of, load
+
+UNREAD = {
+    "replicates": "A question adds replicates until --error is met",
+    "burn_in": "A question counts the ticks from --since",
+    "resolution": "A question has an answer at every tick",
+    "split": "A question has no tables to split",
+}
+"""Keys of a scenario that only a study reads."""
 
 
 def ask(
@@ -17,8 +25,8 @@ def ask(
     by: int | None = None,
     error: float = 0.05,
     confidence: float = 0.95,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     settings: Settings = (),
     plugin: Plugins = (),
     json: Flag = False,
@@ -49,16 +57,17 @@ def ask(
         How far the answer may be from the true probability.
     confidence
         The least chance that it is no further.
-    workers
-        How many cores to use. By default, all.
-    scheduler
-        The address of a Dask scheduler to run on instead.
     json
         Print the answer at every tick, as JSON.
     """
     from trustsim import analysis
+    from trustsim.agents.errors import InputError
     from trustsim.analysis.output.terminal import print_frame, progress_bar
 
+    unread = UNREAD | ({"ticks": "This question ends at --by"} if by else {})
+    for key in keys_of(settings):
+        if reason := unread.get(key.partition(".")[0]):
+            raise InputError(f"--set {key}: {reason}, so this would have no effect.")
     study = load(scenario, plugin, settings)
     with progress_bar("simulating") as update:
         answers = analysis.ask(

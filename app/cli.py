@@ -1,5 +1,6 @@
 """The `trustsim` command. A command's module imports what is heavy inside its function."""
 
+import gc
 import io
 import os
 import sys
@@ -39,6 +40,8 @@ app.command(dashboard.dashboard)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status: 2 for bad input, and 130 after Ctrl-C."""
+    if arguments is None:  # The process is ours. Its imports make many objects, and no garbage.
+        gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Tables hold ± and −, which a file or a pipe on Windows would otherwise refuse.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

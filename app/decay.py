@@ -68,13 +68,14 @@ def decay(
     if scenario is not None and (stability, transition, success) == (None, None, None):
         from trustsim.analysis.theory.populations import partners_of
 
-        population = partners_of(load(scenario, ()), degree)
+        study = load(scenario, ())
+        population, varied = partners_of(study, degree), bool(study.sweep or study.cases)
     elif scenario is None and success is not None and (stability is None) != (transition is None):
         # The long run forgets the start, and says for itself why a chain has none.
         rows = transition.count(";") + 1 if transition else 0
         initial = ",".join([str(1 / rows)] * rows) if rows else None
         (chain,) = chains_of({"--success": success}, stability, transition, initial)
-        population = Partners.alone(chain, degree)
+        population, varied = Partners.alone(chain, degree), False
     else:
         raise InputError(
             "Give either a scenario, or --success with one of --stability and --transition, as in "
@@ -82,6 +83,8 @@ def decay(
         )
     counts, chosen = pseudo_counts(prior, "--prior"), Metric.parse(metric)
     answer, label = decay_table(population, counts, chosen), chosen.kind.replace("_", " ")
+    if varied:
+        answer["note"] = "This is for the scenario's own values, without its sweep or its cases."
     if plot:
         from trustsim.analysis.output.theory_figures import decay_plot
 

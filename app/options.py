@@ -64,6 +64,11 @@ def load(scenario: str, plugins: Sequence[Path], *changes: Sequence[str]) -> "Sc
     return override(scenarios.load(scenario), *changes)
 
 
+def keys_of(changes: Sequence[str]) -> list[str]:
+    """The key of each KEY=VALUE."""
+    return [text.partition("=")[0].strip() for text in changes if text]
+
+
 def into_folder(
     out: Path | None, source: str | Path, work: Callable[[Path], Result]
 ) -> tuple[Result, Path]:

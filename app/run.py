@@ -77,6 +77,7 @@ def run(
 def _show(results: "Results", folder: Path) -> None:
     from trustsim.analysis.output.reports.facts import facts, failures
     from trustsim.analysis.output.tables.rankings import NOTHING, rankings
+    from trustsim.analysis.output.tables.tuning import tuned_values
     from trustsim.analysis.output.terminal import print_frame
     from trustsim.analysis.output.views.comparisons import comparisons
     from trustsim.analysis.output.views.view import View
@@ -91,7 +92,7 @@ def _show(results: "Results", folder: Path) -> None:
     if not tables:
         print(NOTHING)
     if "tuning" in results.tables:
-        print_frame(results.tuning.head(MOST_TUNED).astype(str), "Tuned values (all in tuning.csv)")
+        print_frame(tuned_values(view).head(MOST_TUNED), "Tuned values (all in tuning.csv)")
     page = folder / "report.html"
     print(
         f"The results are in {folder}."

@@ -29,9 +29,8 @@ class Means:
 
     def __init__(self, size: int, error: float, confidence: float) -> None:
         self.error, self.draws, self._sums = error, 0, np.zeros(size)
-        self._stakes = np.expm1(np.outer([1, -1], np.geomspace(4 * error, 4, len(SHARES))))[
-            ..., None
-        ]
+        rates = np.outer([1, -1], np.geomspace(4 * error, 4, len(SHARES)))
+        self._stakes = np.expm1(rates)[..., None]
         self._logs = np.zeros((2, len(SHARES), size)) - _hurdles(confidence)[:, None]
 
     def add(self, values: Array) -> None:

@@ -97,6 +97,10 @@ class Score(Measured):
     metric: str = "success_rate"
 
     def changes(self, scenario: Scenario) -> dict[str, Any]:
+        if self._is_of_group() and self.model in scenario.trust.keys() - scenario.drivers:
+            raise InputError(
+                f"{self.model!r} only watches, so it has no part in {self.metric}. Name no model."
+            )
         own: list[Any] = [metric for metric in scenario.metrics if metric.kind == self.metric]
         return super().changes(scenario) | {"metrics": own or [self.metric]}
 

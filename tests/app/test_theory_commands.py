@@ -58,6 +58,10 @@ def test_a_plot_is_not_overwritten_unasked(tmp_path, capsys):
     assert "0.615" in capsys.readouterr().out
 
 
+def test_decay_says_that_it_does_not_follow_a_scenarios_sweep(answer):
+    assert "without its sweep" in answer("decay stability_decay")["note"]
+
+
 def test_risk_reports_the_risks_and_the_rate(answer):
     found = answer("risk --grid 0.2,0.4,0.6,0.8 --ratings 100")
     values = [found[key] for key in ("bayes_risk", "worst_risk", "rate")]
@@ -87,6 +91,11 @@ def test_risks_are_given_even_where_the_rate_is_not(answer):
         ("decay --transition 0.5,0.4;0.5,0.5 --success 1,0", "row 1 of transition"),
         (f"{FOUR} --degree 0", "degree"),
         (f"{FOUR} --plot plot.doc", "--plot"),
+        (f"{FOUR} --overwrite", "--plot, and none is given"),
+        ("ban --ratings 5 --decay 0.9 --below 0.5 --success 0.8 --initial 1", "several states"),
+        ("ask demo --model plain --below 0.3 --set replicates=3", "until --error is met"),
+        ("ask demo --model plain --below 0.3 --by 5 --set ticks=700", "ends at --by"),
+        ("ask demo --model plain --metric share --below 0.3", "only watches"),
         ("risk --grid 0.2;0.4", "--grid takes numbers"),
         ("risk --grid 0.2,0.4 --ratings=-1", "ratings"),
     ],
