@@ -14,8 +14,8 @@ from trustsim.agents.errors import InputError
 from trustsim.analysis.invasions import TABLES, Invasions
 from trustsim.analysis.studies.invasions.plan import RUN, InvasionPlan, run_batch
 from trustsim.analysis.studies.invasions.verdicts import estimate, stability
+from trustsim.analysis.studies.running.conduct import check_study, conduct, fill, silent
 from trustsim.analysis.studies.running.dispatch import Progress
-from trustsim.analysis.studies.running.runner import check_study, conduct, fill, silent
 from trustsim.analysis.studies.running.sweep import Point
 from trustsim.analysis.studies.storage.csv_files import column_types
 from trustsim.analysis.studies.storage.record import plain_record

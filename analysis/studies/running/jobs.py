@@ -10,7 +10,8 @@ import numpy as np
 
 from trustsim.agents.compiler.records import Array
 from trustsim.agents.population.world import ABSENT
-from trustsim.analysis.studies.running.plan import Plan, narrowed, replaced
+from trustsim.analysis.studies.running.identities import replaced
+from trustsim.analysis.studies.running.plan import Plan, narrowed
 from trustsim.analysis.studies.running.threads import Cores, Reservation
 from trustsim.analysis.studies.storage import node_labels
 from trustsim.analysis.studies.storage.packing import packed
@@ -48,9 +49,8 @@ def simulate(
         size = drivers + max(size for _, size in passes)
         threads = max(threads, reservation.claim(size, parallel=not scenario.coupled))
 
-        counts = count_edges(
-            scenario, setup
-        )  # Now, so that its memory does not add to the engine's.
+        # Now, so that its memory does not add to the engine's.
+        counts = count_edges(scenario, setup)
         entries: list[Entry] = []
         for part, _ in passes:
             members = setup

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field, create_model
 
-from trustsim.agents.errors import InputError
+from trustsim.agents.errors import InputError, about
 from trustsim.agents.schema import Table, plain
 from trustsim.sim import limits
 from trustsim.sim.scenario import Scenario
@@ -121,12 +121,10 @@ def _as_text(value: Any) -> str:
 def _axes(scenario: Scenario) -> list[_Axis]:
     axes: list[_Axis] = []
     for key, given in flattened(scenario.sweep):
-        try:
+        with about(f"sweep.{key}"):
             if any(axis.column == key for axis in axes):
                 raise InputError("this key is swept twice")
             axes.append(_axis(key, given))
-        except InputError as error:
-            raise InputError(f"sweep.{key}: {error}") from None
     for name, case in scenario.cases.items():
         for key in case:
             if _top(key) in ("sweep", "cases"):

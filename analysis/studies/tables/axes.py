@@ -200,10 +200,8 @@ class TableAxes:
         if not any(self.of_world):
             return cells
         which = self.positions(metrics)
-        scored, of_world = (
-            self.scored[:, :, None, which, None],
-            np.array(self.of_world)[which, None],
-        )
+        scored = self.scored[:, :, None, which, None]
+        of_world = np.array(self.of_world)[which, None]
         own = (np.where(of_world, part[..., -1:, :, :, :, :], part) for part in cells)
         return Ratio(*(np.where(scored, part, 0) for part in own))
 

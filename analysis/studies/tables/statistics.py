@@ -65,11 +65,8 @@ class PooledMean(NamedTuple):
         count: d/k times quantiles of the gamma distributions with the shapes k and k + 1.
         """
         margins = {tail: self._margin(tail) for tail in {below, above, ALPHA / 2}}
-        low, high, margin = (
-            self.mean - margins[below],
-            self.mean + margins[above],
-            margins[ALPHA / 2],
-        )
+        low, high = self.mean - margins[below], self.mean + margins[above]
+        margin = margins[ALPHA / 2]
         end = _nearest_end(self.mean, self.error, least, greatest)
         rare = (margin > abs(self.mean - end)) & (self.mean != end)
         end, distance = end[rare], (self.mean - end)[rare]

@@ -108,10 +108,8 @@ def banned_members(scenario: Scenario, edge_counts: Sequence[EdgeCounts], group:
     """(ticks, 2): how many of a group are expected to be banned after each tick, and the error."""
     ban = scenario.ban
     assert ban is not None
-    members, edges = (
-        rating_chances(scenario, ban.trust, edge_counts, group),
-        pooled_edges(edge_counts),
-    )
+    members = rating_chances(scenario, ban.trust, edge_counts, group)
+    edges = pooled_edges(edge_counts)
     if not members:
         return np.zeros((scenario.ticks, 2))
     if any(each.whitewash for each in scenario.population.values()):

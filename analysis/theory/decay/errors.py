@@ -86,10 +86,8 @@ def asymptotic_error(
     >>> asymptotic_error(chain, 0.7, meet=[1, 1 / 8]).round(4).tolist()
     [0.0372, 0.0998]
     """
-    counts, (decay, window, meet) = (
-        pseudo_counts(prior, chain),
-        _checked(decay, window, linear, meet),
-    )
+    counts = pseudo_counts(prior, chain)
+    decay, window, meet = _checked(decay, window, linear, meet)
     if not window.any():
         return exponential_error(chain.transition, Steady.of(chain), decay, counts, meet)
     errors = np.empty(_shape(chain, decay, window, meet))

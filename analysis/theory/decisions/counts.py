@@ -79,16 +79,8 @@ def log_choice_chances(
         lines, owner = lines_of(ratings[block], outcomes)
         step = max(BLOCK // (rule.choices if rule.convex else int(lines.max()) + 1), 1)
         for start in range(0, len(lines), step):
-            some = lines[start : start + step]
-            runs = _runs(rule, some)
-            _weigh(
-                some,
-                owner[start : start + step],
-                runs,
-                Splits.of(truths),
-                float(least),
-                chances[block],
-            )
+            some, owners = lines[start : start + step], owner[start : start + step]
+            _weigh(some, owners, _runs(rule, some), Splits.of(truths), float(least), chances[block])
     return chances
 
 
@@ -143,13 +135,8 @@ def _runs(rule: Rule, lines: Array) -> Array:
     """Rows of (line, first count, last count, choice)."""
 
     def choose(line: Array, last: Array) -> Array:
-        counts = np.empty((len(line), lines.shape[1] + 1))
-        counts[:, :-2], counts[:, -2], counts[:, -1] = (
-            lines[line, :-1],
-            lines[line, -1] - last,
-            last,
-        )
-        return rule.choose(counts)
+        counts = np.column_stack([lines[line, :-1], lines[line, -1] - last, last])
+        return rule.choose(np.ascontiguousarray(counts, float))
 
     if rule.convex:
         line, first, choice = _bisect(choose, lines[:, -1])

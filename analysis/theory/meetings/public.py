@@ -45,10 +45,8 @@ def readings(inflows: Inflows, lengths: Array, groups: int, ticks: int) -> Float
 def _read_together(inflows: Inflows, groups: int, ticks: int, size: int) -> Floats:
     width = int(record_lengths(inflows, 1).max())
     roots = np.exp(-2j * np.pi * np.arange(width // 2 + 1) / width)
-    rates, at_roots = (
-        np.empty((groups, len(inflows))),
-        np.empty((len(inflows), len(roots)), complex),
-    )
+    rates = np.empty((groups, len(inflows)))
+    at_roots = np.empty((len(inflows), len(roots)), complex)
     for record, (rows, members) in enumerate(inflows):
         chance, edges = rows["chance"], rows["edges"]
         rates[:, record] = members * np.bincount(rows["rater_group"], chance * edges, groups)
