@@ -85,11 +85,11 @@ class RankCorrelation(TurnMetric):
 
 
 class DetectionDelay(TurnMetric):
-    """The ticks for which changes go unnoticed, over the number of changes.
+    """The mean ticks until a rater notices that a neighbour has turned good or bad.
 
-    A neighbour changes when its truth crosses the threshold, away from the side on which the rater
-    trusted it to be. The rater notices when its trust follows. A change that it never notices
-    counts for as long as it lasts, and the change back is then not counted as a quick success.
+    A neighbour turns when its truth crosses the threshold, away from the side on which the rater
+    trusted it to be. The rater notices when its trust crosses too. If the neighbour turns back
+    before that, the ticks so far count as the delay, and turning back is not counted as a change.
     """
 
     reads_trust = True

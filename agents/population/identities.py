@@ -35,7 +35,8 @@ class Ban(PopulationRule, abstract=True):
     after: Count = 1
     """The ratings that a principal must have had before it can be banned."""
     lasts: Count | None = None
-    """The ticks that a ban lasts, by default for good. The record is then as the ban left it."""
+    """The ticks that a ban lasts, by default for good. Afterwards the principal returns with its
+    old record."""
 
     def constants(self, setting: Setting) -> dict[str, Any]:
         return {"lasts": self.lasts or 2**32}

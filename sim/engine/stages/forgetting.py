@@ -41,9 +41,8 @@ def of_model(state: State, trusting: Trusting, affected: Affected) -> Iterator[S
         if hearsay.rule.loss:
             losses = state.setup.key("loss in catching up"), hearsay.rule.loss
             yield Stage(_catch_up, *voided, channels, hearsay.arrays, losses)
-        if trusting.keeps_trust:
-            stale = new_lists(1, len(links.partners))
-            yield Stage(_list_retold, edits, links, affected.kinds, hearsay.subjects, stale)
+        stale = new_lists(1, len(links.partners))
+        yield Stage(_list_retold, edits, links, affected.kinds, hearsay.subjects, stale)
     if evidence.ledger.in_context:
         principals = evidence.ledger.principals, evidence.ledger.blank_principal
         yield Stage(_renew_principals, edits, *principals)

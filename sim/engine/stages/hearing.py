@@ -119,12 +119,16 @@ def _combining(asks: Function, weigh: Function, combine: Function, lossy: bool) 
         rows: Array,
         edge: int,
         room: Array,
+        in_order: bool,
     ) -> int:
-        """Put into the room what each report on this edge's partner is worth, and count them."""
+        """Put into the room what each report on this edge's partner is worth, and count them.
+
+        If the edges come ``in_order``, so do the channels, and later ones' reports are fetched.
+        """
         own, count = rows[edge].counts, 0
         for index in _channels_of(channels, edge):
             witness, source = channels.listed[index].witness, channels.listed[index].source
-            if not lossy and len(rows) > CACHED:  # This serves when edges come in order.
+            if in_order and not lossy:
                 later = channels.listed[min(index + 2 * AHEAD, len(channels.listed) - 1)]
                 prefetch(hearsay.heard, later.source)
             told = hearsay.heard[index if lossy else source].counts
@@ -149,9 +153,9 @@ def _combining(asks: Function, weigh: Function, combine: Function, lossy: bool) 
         room: Array,
     ) -> None:
         rule, edges = parameters[0], listed(wanted, now)
-        scattered = len(rows) > CACHED and len(edges) < len(rows)
+        large, whole = len(rows) > CACHED, len(edges) == len(rows)
         for place in range(len(edges)):
-            if scattered and place + 2 * AHEAD < len(edges):
+            if large and not whole and place + 2 * AHEAD < len(edges):
                 prefetch(channels.listed, channels.starts[edges[place + 2 * AHEAD]])
                 _fetch_reports(channels, hearsay, edges[place + AHEAD], lossy)
             edge = edges[place]
@@ -160,7 +164,8 @@ def _combining(asks: Function, weigh: Function, combine: Function, lossy: bool) 
             if hearsay.asking[edge] == UNKNOWN:
                 hearsay.asking[edge] = bool(asks(rule, rows[edge].counts))
             if hearsay.asking[edge]:
-                combine(rule, counts, room[: weigh_all(rule, channels, hearsay, rows, edge, room)])
+                heard = weigh_all(rule, channels, hearsay, rows, edge, room, large and whole)
+                combine(rule, counts, room[:heard])
 
     return loop
 
