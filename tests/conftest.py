@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-# Compiling makes millions of objects, and to look through them less often saves an eighth of it.
+# Imports and figures make many objects, which are quicker to collect less often.
 gc.set_threshold(100_000)
 
 

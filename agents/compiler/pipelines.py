@@ -29,12 +29,17 @@ OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
+    "_nrt": True,  # Count references, even if the caller does not.
 }
 
 
 def whole(function: FunctionType, kinds: tuple, from_python: bool) -> Any:
-    """Machine code for arguments of these numba types, which Python can call if that is asked."""
-    options = OPTIONS | {"no_cpython_wrapper": not from_python}
+    """Machine code for arguments of these numba types.
+
+    Unless it is called from Python, the function must only pass on bare pointers, as a kernel's
+    entry does: it counts no references.
+    """
+    options = OPTIONS | {"no_cpython_wrapper": not from_python, "_nrt": from_python}
     dispatcher = CPUDispatcher(function, targetoptions=options, pipeline_class=_WholeCompiler)
     dispatcher.compile(kinds)
     return dispatcher.overloads[kinds]
@@ -98,12 +103,13 @@ class _Borrowing(Lower):
     count every array of a tuple at each mention of it, and then work to remove the counting."""
 
     def lower_inst(self, statement: Any) -> None:
+        counting = self.context.enable_nrt
         if isinstance(statement, ir.Assign):
-            self.context.enable_nrt = not self._is_borrowed(statement.target.name)
+            self.context.enable_nrt = counting and not self._is_borrowed(statement.target.name)
         elif isinstance(statement, ir.Del):
-            self.context.enable_nrt = not self._is_borrowed(statement.value)
+            self.context.enable_nrt = counting and not self._is_borrowed(statement.value)
         super().lower_inst(statement)
-        self.context.enable_nrt = True
+        self.context.enable_nrt = counting
 
     def _is_borrowed(self, variable: str) -> bool:
         """Whether it only ever holds an argument, part of a borrowed tuple, or a record's field."""
