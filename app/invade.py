@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from trustsim.app.options import (
     Sweeps,
     Words,
     Workers,
+    keys_of,
     load,
     watch_study,
 )
@@ -82,7 +82,7 @@ def invade(
             "--no-report": not report,
             "--overwrite": overwrite,
         }
-        changed = _keys([*settings, *sweep, *(text.partition(":")[2] for text in case)])
+        changed = keys_of([*settings, *sweep, *(text.partition(":")[2] for text in case)])
         unused = [option for option, is_given in given.items() if is_given]
         unused += [key for key in changed if key.partition(".")[0] != "network"]
         if unused:
@@ -92,7 +92,7 @@ def invade(
             )
         _show_critical_benefits(study)
         return 0
-    for key in _keys(settings):
+    for key in keys_of(settings):
         require_effect(study, f"--set {key}", [key])
 
     def work(folder: Path, progress: "Progress") -> "Invasions":
@@ -112,11 +112,6 @@ def invade(
     results, folder = watch_study(out, scenario, work)
     _show(results, folder)
     return 1 if results.failures else 0
-
-
-def _keys(changes: Sequence[str]) -> list[str]:
-    """The key of each KEY=VALUE."""
-    return [text.partition("=")[0].strip() for text in changes if text]
 
 
 def _show(results: "Invasions", folder: Path) -> None:
