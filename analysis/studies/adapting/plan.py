@@ -92,11 +92,10 @@ class AdaptivePlan(Plan):
 
     def caveats(self, kept: Sequence[int]) -> list[str]:
         """What readers of these points' results must be told, in sentences."""
-        if not self._adapts:
-            return []
         places: dict[str, list[str]] = {}
         for index in kept:
-            for caveat in self._caveats_at(index):
+            of_graph = self.points[index].scenario.network.caveats()
+            for caveat in [*of_graph, *(self._caveats_at(index) if self._adapts else ())]:
                 places.setdefault(caveat, []).append(self.points[index].name)
         return [f"{caveat}{_listed(names)}." for caveat, names in places.items()]
 
