@@ -15,6 +15,8 @@ def standings(view: View) -> pd.DataFrame:
     """
     rows = view.required(view.results.summary, unscored=True)
     rows = pd.concat(_ranked(view, own) for _, own in rows.groupby("metric")).sort_index()
+    # A value that is smaller than its own error has no digit worth showing.
+    rows["theory"] = rows["theory"].mask(rows["theory"].abs() < rows["theory_error"], 0.0)
     tested = rows["tested"].eq(True)
     best = tested & (rows["rank"] == 1)
     tied = tested & rows["tied_with_best"].eq(True) & ~best

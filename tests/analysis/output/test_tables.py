@@ -184,3 +184,10 @@ def test_tuned_values_have_a_row_for_each_point(study):
         "fading.decay": ["0.5", "1"],
         "early.window": ["16", ""],
     }
+
+
+def test_theory_that_is_smaller_than_its_error_is_shown_as_0(study):
+    results = copy(study("single"))
+    summary = results.summary.assign(theory=3e-12, theory_error=5e-12)
+    results.summary = summary
+    assert results.table()["theory"].tolist() == [0, 0]
