@@ -2,9 +2,11 @@
 
     python benchmarks/readers.py [python|command] [ROWS] [FILE ...]
 
-ROWS is the number of edges, and of ratings, by default 100,000. `python` times `read_graph` and
+ROWS is the number of edges, and of ratings, by default 50,000. `python` times `read_graph` and
 `read_log`. `command` times `trustsim run --set network.file=` for one tick, and `trustsim replay`
-with one model, less their imports. FILE chooses among the names in `GRAPHS` and `LOGS`.
+with one model, less their imports. Those also draw figures, which takes seconds for any file, so
+choose a few: each FILE is a name in `GRAPHS` or `LOGS`. Ratios are of our time, and of our memory,
+to the peer's.
 """
 
 import json
@@ -197,7 +199,7 @@ def apart(work: Callable[..., Any], *arguments: Any) -> Any:
     return sys.exit(1) if child.exitcode else results.get()
 
 
-def main(interface: str = "python", rows: str = "100000", *chosen: str) -> None:
+def main(interface: str = "python", rows: str = "50000", *chosen: str) -> None:
     names, ours = list(chosen or GRAPHS | LOGS), {"python": by_python, "command": by_command}
     with tempfile.TemporaryDirectory() as folder:
         os.mkdir(Path(folder, "tiny"))

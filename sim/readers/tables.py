@@ -56,12 +56,17 @@ class DataTable:
         return ["" if cell is None else str(cell) for cell in cells]
 
     @cached_property
+    def first_row(self) -> Row:
+        cells = (self.cells(column)[0].as_py() for column in range(self.width))
+        return ["" if cell is None else str(cell) for cell in cells]
+
+    @cached_property
     def occupied(self) -> list[int]:
         """The columns, less those that a spreadsheet left empty or where pandas numbered rows."""
 
         def holds_data(column: int) -> bool:
             if self.names is None:
-                return any(self.sample(column))
+                return bool(self.first_row[column]) or any(self.sample(column))
             return bool(self.names[column]) or any(
                 cell and not (cell.isdecimal() and len(cell) < 9) for cell in self.sample(column)
             )
@@ -73,7 +78,7 @@ class DataTable:
 
     def listing(self) -> str:
         """The columns, for a message."""
-        shown = self.names or [self.sample(i)[0] for i in range(self.width)]
+        shown = self.names or self.first_row
         cells = ", ".join(f"{i + 1} = {shown[i][:30]!r}" for i in self.occupied[:30])
         return f"The columns are {cells}" if self.names else f"The first row is {cells}"
 
@@ -134,8 +139,7 @@ class DataTable:
         if self.names and len(columns) > 1:
             repeats = reduce(pc.and_, (pc.equal(c.cells, c.name) for c in columns))
             first.refuse(repeats, "repeats the header. Delete the row")
-        top = (self.sample(i)[0] for i in range(self.width))
-        words = not self.names and not any(map(is_number_or_date, top))
+        words = not self.names and not any(map(is_number_or_date, self.first_row))
         if words and len(self) > 1 and all(occurs_once(c.cells[0]) for c in columns):
             raise first.fault(
                 0,

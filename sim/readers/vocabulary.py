@@ -35,7 +35,7 @@ class Vocabulary:
         self.usual = self.sure | set(usual)
 
     def count(self, row: Iterable[object]) -> int:
-        return len(self.usual.intersection(map(plain, row)))
+        return len(self.usual.intersection(map(plain, set(map(str, row)))))
 
     def count_in_line(self, line: str) -> int:
         """Names between blanks count only if most are known, as they are not in a title."""

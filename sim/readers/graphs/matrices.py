@@ -26,8 +26,8 @@ def is_matrix(table: DataTable) -> bool:
     if table.names in (["", "0", "1"], ["", "0", "1", "2"]):  # pandas may number edges so too.
         diagonal = {table.sample(i + 1)[i] for i in range(min(len(table), table.width - 1))}
         return table.sample(0) == table.names[1:] and diagonal <= {"0", "0.0"}
-    if table.names is None and table.sample(0)[0]:
-        top = [table.sample(i)[0] for i in table.occupied]
+    if table.names is None and table.first_row[0]:
+        top = [table.first_row[i] for i in table.occupied]
         return len(table) == len(top) > 4 and all(map(is_number_or_date, top))
     return len(table) > 1 and _side(_headed(table)) is not None
 
@@ -37,7 +37,7 @@ def read_matrix(
 ) -> ListedEdges:
     from scipy.sparse import coo_array
 
-    if table.names is None and (len(table) > len(table.occupied) or not table.sample(0)[0]):
+    if table.names is None and (len(table) > len(table.occupied) or not table.first_row[0]):
         table = _headed(table)
     size, side = len(table), _side(table)
     if side is None and len(table.occupied) > size:
@@ -45,7 +45,7 @@ def read_matrix(
     columns = [i for i in table.occupied if i != side]
     if len(columns) != size:
         raise InputError(f"a matrix must be square, but this one is {size} by {len(columns)}")
-    entries = coo_array(np.column_stack([_entries(table, i) for i in columns]))
+    entries = coo_array(_entries(table, columns))
     sides, labels = [] if side is None else table.read([side]), np.arange(size)
     if table.names:
         sides.append(Column("the header", pa.chunked_array([[*map(table.title, columns)]]), str))
@@ -63,8 +63,7 @@ def _headed(table: DataTable) -> DataTable:
     """Labels that are numbers do not look like a header, and are then still the first row."""
     if table.names:
         return table
-    names = [table.sample(i)[0] for i in range(table.width)]
-    return replace(table.without(np.arange(len(table)) == 0), names=names)
+    return replace(table.without(np.arange(len(table)) == 0), names=table.first_row)
 
 
 def _side(table: DataTable) -> int | None:
@@ -77,11 +76,19 @@ def _side(table: DataTable) -> int | None:
     return None
 
 
-def _entries(table: DataTable, column: int) -> NDArray[Any]:
-    cells = table.cells(column)
+def _entries(table: DataTable, columns: list[int]) -> NDArray[Any]:
+    """The numbers in this square. Its columns are read end to end, which is far quicker."""
+    size, parts = len(columns), [table.cells(i) for i in columns]
+    if len({part.type for part in parts}) > 1:
+        parts = [part.cast(pa.string()) for part in parts]
+    cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks])
     if cells.type == pa.string():  # Gephi and spreadsheets may leave a zero out.
         cells = pc.if_else(is_empty(cells), "0", cells)
-    return Column(table.title(column), cells, table.place).numbers()
+
+    def place(cell: int) -> str:
+        return f"{table.place(cell % size)}, under {table.title(columns[cell // size])}"
+
+    return Column("the matrix", cells, place).numbers().reshape(size, size).T
 
 
 def read_matrix_market(file: DataFile, directed: bool | None) -> ListedEdges:

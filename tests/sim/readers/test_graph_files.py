@@ -336,6 +336,7 @@ def test_the_format_that_a_refusal_names_reads_the_file(read, text, form, pairs)
         ("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n", "Truncated"),
         ("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1,5", "line 3"),
         ("a.csv", ",a,b,c\na,0,1,0\nb,1,0,0\nx,0,0,0\n", "each label once.* 'c'"),
+        ("a.csv", ",a,b,c\na,0,1,0\nb,1,0,?\nc,0,0,0\n", "line 3, under c: '.' in the matrix"),
         ("a.csv", ",a,b,c\n", "header with no rows"),
         ("a.jsonl", '{"source": NaN, "target": 2}', "source is empty"),
         ("a.json", json.dumps(nx.tree_data(nx.balanced_tree(2, 2, nx.DiGraph), 0)), "a tree"),
