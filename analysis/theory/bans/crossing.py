@@ -53,7 +53,7 @@ class Crossing:
         self.walk = Walk(moves, failure, float(decay), float(highest), self.step)
         self.counts, self.masses = np.zeros(1), chain.initial[None]
         """Each history's count, and its mass in each state."""
-        self.histories_left, self.on_grid = histories, False
+        self.histories_left, self.on_grid = 0 if decay == 1 else histories, False
         self.grids = np.zeros((2, len(failure), int(2 * (highest + 1) / self.step) + 16))
         """(sides, states, cells)."""
 

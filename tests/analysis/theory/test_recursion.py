@@ -277,6 +277,7 @@ def test_solving_at_only_some_numbers_of_misses_is_within_the_stated_error(
 
 def test_the_stated_error_of_a_filter_that_has_learned_the_state_reaches_zero():
     values = {"sweep": {}, "replicates": 2, "network.n": 20, "trust": {"oracle": "hmm_filter"}}
+    values["population.switchers.share"] = 0
     rows = analysis.run(scenarios.load("mixed", values)).summary.query("group == 'steady'")
     assert (rows["mean"] < 1e-15).all()
     assert (rows["theory"] <= rows["theory_error"]).all()
