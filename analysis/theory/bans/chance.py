@@ -71,7 +71,8 @@ def ban_chance(
     chain = chain._replace(transition=observed_transition(chain.transition, meet))
     states = len(chain.initial)
     # The mean time takes further ratings, and is left out if those are too much work.
-    for settling in (rule.settling(), 0) if mean and rule.settling() <= MOST_RATINGS else (0,):
+    wanted = mean and rule.settling() <= MOST_RATINGS
+    for settling in [rule.settling(), 0] if wanted else [0]:
         limits, highest = rule.limits(ratings + 8 * settling)
         per_cell = max(ratings, 2 * settling) * states * (1 + states / 8)
         cells = effort * max(min(WORK / per_cell, MOST_CELLS), CELLS_PER_FAILURE * (highest + 1))

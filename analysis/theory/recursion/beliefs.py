@@ -105,38 +105,51 @@ def _beliefs(judge: Judge, chain: Chain, level: int, budget: Budget) -> tuple[Ro
     axis = np.sin(np.linspace(0, np.pi / 2, nodes)) ** 2
     grid = _from_shares(axis[np.indices([nodes] * (states - 1)).reshape(states - 1, -1).T])
 
-    def follow(beliefs: Floats) -> tuple[Floats, Floats]:
-        """The predictions, and each belief after no rating and after each outcome."""
-        rows = judge.blank.repeat(len(beliefs))
-        rows["belief"] = beliefs
-        predictions, children = judge.follow(rows)
-        rated = children["belief"].reshape(len(beliefs), -1, states)
-        return predictions, np.hstack([(beliefs @ chain.transition)[:, None], rated])
-
-    listed = chain.initial[None]
-    for _ in range(12):
-        # Keep the first of each belief, so that the listed ones keep their places.
-        parents, both = len(listed), np.vstack([listed, *follow(listed)[1]])
-        firsts, places = distinct(both.round(12))
-        listed, places = both[np.sort(firsts)], firsts.argsort().argsort()[places[parents:]]
-        if len(listed) > LISTED / 2:
-            break
-
+    listed, places = _listed(judge, chain)
     beliefs = np.vstack([listed, grid])
-    predictions, children = follow(beliefs)
+    predictions, children = _follow(judge, chain, beliefs)
     targets, shares = split(_to_shares(children.reshape(-1, states)), axis)
     targets += len(listed)
     targets[: len(places)], shares[: len(places)] = places[:, None], np.eye(shares.shape[1])[0]
     shares *= np.column_stack([np.ones(len(beliefs)), predictions]).reshape(-1, 1)
-    # A link with no share leads to the start, which is always reached.
-    targets = np.where(shares, targets, 0).reshape(len(beliefs), -1, shares.shape[1])
-    kept = _reached(targets)
-    targets, shares = (kept.cumsum() - 1)[targets[kept]], shares.reshape(targets.shape)[kept]
-    targets = 2 * targets + (np.arange(1 + judge.outcomes) > 0)[:, None]
-    flows = Shares(*(part.reshape(-1, part.shape[-1]) for part in (targets, shares)))
-    links = RowLinks.of(flows, 2 * len(targets))
-    links = links._replace(sources=links.sources // (1 + judge.outcomes))
+    shape = *children.shape[:2], -1
+    links, kept = _links(targets.reshape(shape), shares.reshape(shape))
     return links, np.einsum("bs,bsc->bc", beliefs[kept], judge.scores(predictions[kept])[0])
+
+
+def _follow(judge: Judge, chain: Chain, beliefs: Floats) -> tuple[Floats, Floats]:
+    """The predictions, and each belief's *children*: after no rating, and after each outcome."""
+    rows = judge.blank.repeat(len(beliefs))
+    rows["belief"] = beliefs
+    predictions, children = judge.follow(rows)
+    rated = children["belief"].reshape(len(beliefs), judge.outcomes, -1)
+    return predictions, np.hstack([(beliefs @ chain.transition)[:, None], rated])
+
+
+def _listed(judge: Judge, chain: Chain) -> tuple[Floats, Array]:
+    """The beliefs of the first ticks, and the places among them of the earlier ones' children."""
+    listed = chain.initial[None]
+    for _ in range(12):
+        # Keep the first of each belief, so that the listed ones keep their places.
+        parents, both = len(listed), np.vstack([listed, *_follow(judge, chain, listed)[1]])
+        firsts, places = distinct(both.round(12))
+        listed, places = both[np.sort(firsts)], firsts.argsort().argsort()[places[parents:]]
+        if len(listed) > LISTED / 2:
+            break
+    return listed, places
+
+
+def _links(targets: Array, shares: Floats) -> tuple[RowLinks, Array]:
+    """From (beliefs, children, ·): the links among the beliefs that are ever reached, and which
+    those are."""
+    children, width = targets.shape[1:]
+    targets = np.where(shares, targets, 0)
+    kept = _reached(targets)
+    # Each belief has two targets: for a tick with no rating, and for one with any outcome.
+    targets = 2 * (kept.cumsum() - 1)[targets[kept]] + (np.arange(children) > 0)[:, None]
+    flows = Shares(targets.reshape(-1, width), shares[kept].reshape(-1, width))
+    links = RowLinks.of(flows, 2 * len(targets))
+    return links._replace(sources=links.sources // children), kept
 
 
 def _reached(targets: Array) -> Array:

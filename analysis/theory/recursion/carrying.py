@@ -68,6 +68,8 @@ class Carrier:
         self._masses = np.zeros((*starts.shape[:2], len(misses.counts), lanes, rows))
         """After the chain's next move."""
         self._masses[:, :, 0, :states, 0] = starts
+        self._rows = 0
+        """The most that a layer has had so far."""
         children = np.zeros((rows * emission.shape[1], lanes))
         arriving, settled = np.zeros((2, lanes, rows))
         self._space = Space(arriving, settled, children, np.zeros(rows))
@@ -76,7 +78,8 @@ class Carrier:
         """Move on to the layer, at the misses from the ``first`` to the ``end``. Return its mean
         scores there: (chains, misses, starts, 1 + metrics)."""
         (count, columns, states, rows), starts = layer.scores.shape, self._masses.shape[1]
-        scores = np.zeros((count, columns, padded(states, LANES), padded(rows, BLOCK)))
+        self._rows = max(self._rows, padded(rows, BLOCK))
+        scores = np.zeros((count, columns, padded(states, LANES), self._rows))
         scores[:, :, :states, :rows] = layer.scores
         means = np.zeros((count, starts, end - first, columns))
         given = layer._replace(scores=scores), self._misses, self._settling(layer.ratings), first
@@ -165,7 +168,7 @@ def _follow_links(
 ) -> None:
     """With each row's states side by side, a link moves them all in one instruction."""
     outcomes, children, masses = len(chain.emission), borrow(space.children), borrow(space.arriving)
-    for row in range(rows):  # No layer has fewer rows than the one before.
+    for row in range(rows):
         for outcome in range(outcomes):
             for state in range(len(chain.state)):
                 chance = met * chain.emission[outcome, state]

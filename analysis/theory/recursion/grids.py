@@ -83,9 +83,9 @@ def _lagrange(values: Floats, axis: Floats, first: Array, found: Shares) -> None
 @kernel
 def _sort_by_target(points: Shares, links: RowLinks) -> None:
     """A counting sort. It counts two places ahead, so that placing the links leaves the bounds."""
-    targets, shares, bounds = points.nodes.ravel(), points.shares.ravel(), links.bounds
-    for index in range(len(targets)):
-        bounds[targets[index] + 2] += shares[index] != 0
+    bounds = links.bounds
+    for point, place in np.ndindex(points.nodes.shape):
+        bounds[points.nodes[point, place] + 2] += points.shares[point, place] != 0
     for target in range(1, len(bounds)):
         bounds[target] += bounds[target - 1]
     for point, place in np.ndindex(points.nodes.shape):

@@ -19,17 +19,11 @@ from trustsim.analysis.theory.budget import Budget
 from trustsim.analysis.theory.decisions.counts import count_vectors
 from trustsim.analysis.theory.meetings.bands import Meetings
 from trustsim.analysis.theory.meetings.pooling import Conditional, is_stationary
-from trustsim.analysis.theory.meetings.waits import likely_misses
-from trustsim.analysis.theory.recursion.carrying import (
-    LANES,
-    ONE_MORE,
-    Carrier,
-    Layer,
-    padded,
-)
+from trustsim.analysis.theory.recursion.carrying import LANES, ONE_MORE, Carrier, Layer, padded
 from trustsim.analysis.theory.recursion.grids import RowLinks, Shares, split
 from trustsim.analysis.theory.recursion.misses import Misses
 from trustsim.analysis.theory.recursion.rows import Judge, distinct
+from trustsim.analysis.theory.recursion.waits import likely_misses
 
 CELLS = 440
 """The grid's size at level 0, for a decay near 1."""
@@ -56,14 +50,8 @@ def counted_scores(
     by_state = len(spans) > remembered and not is_stationary(chains)
     starts = np.tile(np.eye(states), (count, 1, 1)) if by_state else chains.initial[:, None]
 
-    sizes, lanes = _sizes(judge, level, len(spans)).clip(max=1e18), padded(states, LANES)
-    copies, steps = math.prod(starts.shape[:2]), np.diff(spans)[:, 0]
-    per_row = (lanes * (1 + misses.skips) + judge.columns) / 3
-    per_row += 0 if _counts_successes(judge) else 3
-    table = (most + 1.0) * len(spans) * judge.columns
-    work = copies * (lanes * per_row * steps @ sizes + 50 * table * misses.skips)
-    numbers = copies * max(len(misses.counts) * lanes * sizes.max(), table)
-    budget.spend(work + judge.work(sizes.sum()) + PER_LAYER * len(spans), numbers)
+    sizes = _sizes(judge, level, len(spans)).clip(max=1e18)
+    budget.spend(*_cost(judge, starts, misses, np.diff(spans)[:, 0], sizes))
 
     carrier = Carrier(chains, starts, misses, int(sizes.max()))
     means = np.zeros((count, len(spans), len(misses.counts), starts.shape[1], judge.columns))
@@ -75,6 +63,19 @@ def counted_scores(
         Conditional(misses.filled_in(scores), start.copy(), moves.copy())
         for scores, start, moves in zip(means, initial, transition, strict=True)
     ]
+
+
+def _cost(
+    judge: Judge, starts: Floats, misses: Misses, steps: Array, sizes: Floats
+) -> tuple[float, float]:
+    """The operations and the numbers held, given each layer's steps of misses and its rows."""
+    copies, lanes = math.prod(starts.shape[:2]), padded(starts.shape[2], LANES)
+    per_mass = (lanes * (1 + misses.skips) + judge.columns) / 3
+    per_mass += 0 if _counts_successes(judge) else 3
+    table = (misses.counts[-1] + 1.0) * len(sizes) * judge.columns
+    carrying = copies * (lanes * per_mass * steps @ sizes + 50 * table * misses.skips)
+    numbers = copies * max(len(misses.counts) * lanes * sizes.max(), table)
+    return carrying + judge.work(sizes.sum()) + PER_LAYER * len(sizes), numbers
 
 
 def _counts_successes(judge: Judge) -> bool:

@@ -16,6 +16,7 @@ def likely_misses(meetings: Meetings, ticks: int, remembered: int, tail: float) 
     ratings = np.arange(min(remembered, most[-1]) + 1)
     first = most.searchsorted(ratings)
     # The longest waits are on the few edges of least chance, where they may be that much likelier.
+    # The rarest few chances are taken one by one, and the last of them stands for all the rest.
     rarer = meetings.edges.cumsum(1)
     shares = (rarer / np.maximum(rarer[:, -1:], 1)).max(0)[:8]
     shares[-1] = 1
