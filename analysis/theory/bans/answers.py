@@ -55,8 +55,8 @@ def _unless_rough(name: str, value: float, error_name: str, error: float) -> dic
     reason = (
         "it takes too many ratings to settle"
         if np.isnan(value)
-        else f"it is not known to {ROUGH:.0%}, since many histories end on the bound or very near "
-        "it. Move the bound a little"
+        else f"it is not known to {ROUGH:.0%}. Either a ban is too rare to work out, or many "
+        "histories end on the bound or very near it. Move the bound a little to mend the latter"
     )
     return {name: np.nan, error_name: np.nan, "note": f"{name} is left out: {reason}."}
 

@@ -1,5 +1,8 @@
 """How likely a rule is to ban a partner, and how soon."""
 
+import math
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +24,7 @@ HISTORIES = 1.2e6
 """Enough for every history of 20 ratings."""
 ROUGH = 0.01
 """A chance or a time whose error is above this share of it is not shown."""
+MOST_EFFORT = 4
 
 
 class BanChance(NamedTuple):
@@ -41,6 +45,12 @@ class BanChance(NamedTuple):
     def error(self) -> float:
         return float(self.errors[-1])
 
+    @property
+    def roughness(self) -> float:
+        """The larger error of the probability and of the mean time, as a share of its value."""
+        pairs = (self.error, self.probability), (self.mean_error, self.mean_ratings)
+        return max((error / value for error, value in pairs if 0 < value < np.inf), default=0.0)
+
 
 def ban_chance(
     chain: Chain,
@@ -49,11 +59,12 @@ def ban_chance(
     *,
     meet: float = 1.0,
     mean: bool = True,
-    effort: float = 1.0,
+    effort: float | None = None,
 ) -> BanChance:
     """The chance of a ban within each number of ratings, and unless told not to, the mean time.
 
-    ``meet`` is the chance that a move of the chain is rated. More ``effort`` gives a finer grid.
+    ``meet`` is the chance that a move of the chain is rated. More ``effort`` gives a finer grid. By
+    default it is 1, or up to `MOST_EFFORT` where that gets a rough answer within `ROUGH`.
 
     >>> from trustsim.analysis.theory import BanRule, make_chain
     >>> steady = make_chain([[1]], [[0.2, 0.8]])
@@ -63,6 +74,15 @@ def ban_chance(
     if chain.initial.ndim > 1 or chain.emission.shape[-1] != 2:
         raise InputError("The chance of a ban needs one chain, with two outcomes.")
     ratings = int(whole_numbers(ratings, "ratings", least=1, most=MOST_RATINGS))
+    if effort is None:
+        attempt = partial(ban_chance, chain, rule, ratings, meet=meet, mean=mean)
+        found = attempt(effort=1)
+        # Where the answer is smooth in the bound, its error falls as this power of the effort.
+        needed = (found.roughness / ROUGH) ** (1 / 1.3)
+        if 1 < needed <= MOST_EFFORT:
+            with suppress(InputError):  # That would take too long.
+                return attempt(effort=math.ceil(needed))
+        return found
     if mean and rule.decay < 1 and ratings > 8 * rule.settling():
         # So long a curve has a coarse grid, which the mean time need not share.
         curve, errors, *_ = ban_chance(chain, rule, ratings, meet=meet, mean=False, effort=effort)

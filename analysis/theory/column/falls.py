@@ -81,7 +81,7 @@ class Falls:
         self.budget.spend(10 * WORK * len(variants.probabilities))
         try:
             each = [
-                ban_chance(Chain(*parts), rule, self.ticks, mean=False)[:2]
+                ban_chance(Chain(*parts), rule, self.ticks, mean=False, effort=1)[:2]
                 for parts in zip(*chains, strict=True)
             ]
         except InputError:

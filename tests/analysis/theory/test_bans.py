@@ -133,6 +133,14 @@ def test_the_mean_time_does_not_depend_on_the_length_of_the_curve():
     assert found.mean_error < 1
 
 
+def test_a_rough_chance_gets_a_finer_grid_unless_the_effort_is_given(monkeypatch):
+    monkeypatch.setattr("trustsim.analysis.theory.bans.chance.WORK", 0)
+    given = fixed(0.99), BanRule(decay=0.995, below=0.95, prior=0, head_start=[0, 200]), 1000
+    rough, found = ban_chance(*given, mean=False, effort=1), ban_chance(*given, mean=False)
+    assert found.roughness < 0.01 < rough.roughness
+    assert found.probability == pytest.approx(rough.probability, abs=rough.error)
+
+
 def test_nobody_is_banned_while_being_vetted():
     found = ban_chance(fixed(0), BanRule(decay=0.99, below=0.9, after=300), 300, effort=0.01)
     assert found.curve[-2:].tolist() == pytest.approx([0, 1], abs=1e-12)
