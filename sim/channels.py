@@ -24,7 +24,8 @@ ROLE = np.dtype([("identities", int), ("listens", int)])
 """Under how many identities a node speaks, and whether it holds the model and so hears others."""
 SIZES = np.dtype([("channels", int), ("witnesses", int), ("principals", int)])
 """How many there are. The ``principals`` are the witnesses who are no Sybils."""
-SEAT = np.dtype([("rater", np.uint32), ("edge", np.uint32)])
+SEAT = np.dtype((np.record, [("rater", np.uint32), ("edge", np.uint32)]))
+"""A `record`, so that its fields are attributes in an uncompiled kernel too."""
 NO_EDGE = 2**32 - 1
 SEARCH_COST = 24
 """A binary search takes about as long as looking at so many raters in turn."""

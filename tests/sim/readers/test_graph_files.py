@@ -332,7 +332,7 @@ def test_the_format_that_a_refusal_names_reads_the_file(read, text, form, pairs)
         (
             "a.json",
             '{"nodes": [{"id": 1}], "links": [{"source": 1, "target": 2}]}',
-            "undefined target 2",
+            "ends at 2",
         ),
         ("a.json", '{"a": ["b", "c"], "b": ["c"]}', "adjacency"),
         ("a.jsonl", '{"source": 1, "target": 2}\n{"source": 1,\n', "not valid JSON.* line 3"),
