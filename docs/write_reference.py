@@ -39,8 +39,8 @@ FAMILIES = {
     "Reports": (agents.Reporting, "a group's `report`"),
     "Imitation rules": (agents.Imitation, "the `rule` of `[evolution]`"),
 }
-# These classes inherit a key for which they have no use.
-UNUSED = {(Churn, "trust"), (Evolution, "trust"), (agents.Thompson, "ranking")}
+# These classes inherit a key that they refuse.
+REFUSED = {(Churn, "trust"), (Evolution, "trust"), (agents.Thompson, "ranking")}
 INTRODUCTION = """# Scenario reference
 
 A value after = is the key's default. A kind that needs no further keys can be written as its name
@@ -87,7 +87,7 @@ def keys(cls: type, without=()) -> dict[str, str]:
     return {
         name: f"- {with_default(name, field)}: {meanings.get(name, '')}".removesuffix(": ")
         for name, field in cls.model_fields.items()
-        if name not in without and (cls, name) not in UNUSED
+        if name not in without and (cls, name) not in REFUSED
     }
 
 
