@@ -77,6 +77,7 @@ def _prediction(
         scorer.score_all,
         splits.adding(state.layout.splits),
         public=evidence.public,
+        fetches=evidence.public or workspace.most_meetings > MANY,
         learns=learns,
         doubted=ledger.is_doubted,
         witnessed=evidence.hearsay is not None,
@@ -110,6 +111,7 @@ def _predicting(
     score_all: Function,
     add_to_splits: Function,
     public: bool,
+    fetches: bool,
     learns: bool,
     doubted: bool,
     witnessed: bool,
@@ -125,7 +127,7 @@ def _predicting(
         meetings, (predictions, recorded) = listed(lists, now), kept
         for index in range(len(meetings)):
             meeting = meetings[index]
-            if public or len(meetings) > MANY:
+            if fetches:
                 _fetch_row(ledger, meetings, index + AHEAD, public)
             row, profile = meeting.partner if public else meeting.edge, meeting.profile
             outcome, mark = np.int64(meeting.outcome), marks[row]
