@@ -1,9 +1,25 @@
 import gc
+import shutil
 
 import pytest
 
 # Imports and figures make many objects, which are quicker to collect less often.
 gc.set_threshold(100_000)
+
+
+@pytest.fixture
+def browser():
+    """Chromium, with its own use of the network turned off."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on the PATH")
+    from playwright.sync_api import sync_playwright  # The checks of an install lack it.
+
+    unwanted = "gpu", "quic", "background-networking", "component-update", "sync"
+    flags = ["--no-first-run", *(f"--disable-{each}" for each in unwanted)]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -8,20 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from trustsim import scenarios
 from trustsim.app.cli import main
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKUP = "<i>{{1+1}}*x*"
 PLACE_OF_NODE = """({__vue__: {chart}}, index) => {
     const node = chart.getOption().series[0].data[index];
@@ -29,9 +19,6 @@ PLACE_OF_NODE = """({__vue__: {chart}}, index) => {
     return {x, y};
 }"""
 PATIENCE = 60_000
-
-
-needs_a_browser = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
 
 
 @pytest.fixture(scope="module")
@@ -64,21 +51,18 @@ def url(tmp_path_factory):
 
 
 @pytest.fixture
-def page(url):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
-        page.set_default_timeout(PATIENCE)
-        expect.set_options(timeout=PATIENCE)
-        faults = []
-        page.on("pageerror", faults.append)
-        page.route(
-            lambda wanted: not wanted.startswith(url),
-            lambda route: (faults.append(route.request.url), route.abort()),
-        )
-        page.goto(url)
-        yield page
-        browser.close()
+def page(browser, url):
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.set_default_timeout(PATIENCE)
+    expect.set_options(timeout=PATIENCE)
+    faults = []
+    page.on("pageerror", faults.append)
+    page.route(
+        lambda wanted: not wanted.startswith(url),
+        lambda route: (faults.append(route.request.url), route.abort()),
+    )
+    page.goto(url)
+    yield page
     assert not faults
 
 
@@ -100,7 +84,6 @@ def wait_for_tick(page, least):
         expect(page.locator(".trustsim-tick")).not_to_contain_text(f"Tick {ticks(page):,} of")
 
 
-@needs_a_browser
 def test_a_user_steps_changes_resets_finds_and_saves(page, tmp_path):
     table = page.locator(".trustsim-running .trustsim-grid")
 
@@ -159,7 +142,6 @@ def test_a_user_steps_changes_resets_finds_and_saves(page, tmp_path):
     expect(page.get_by_text("network.n: give a number, not 'many'")).to_be_visible()
 
 
-@needs_a_browser
 def test_a_user_plays_at_full_speed_and_pauses_resets_and_changes_case_meanwhile(page):
     def stays_stopped():
         """A Step goes on from the tick on show, so nothing else has run."""

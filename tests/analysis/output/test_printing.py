@@ -1,22 +1,9 @@
-import shutil
-
 import pandas as pd
-import pytest
-from playwright.sync_api import sync_playwright
 
 from trustsim.analysis.output.reports.page import Code, page
 from trustsim.analysis.output.tables.rankings import rankings
 from trustsim.analysis.output.views.comparisons import comparisons
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 A4 = round((210 - 2 * 15) / 25.4 * 96)
 """Pixels between the margins."""
 SPOILED = "td { white-space: nowrap } wbr { display: none } pre { height: 1em; overflow: auto }"
@@ -40,20 +27,18 @@ FAULTS = """() => {
 }"""
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-def test_nothing_is_clipped_on_a4_or_scrolls_on_a_screen(study, twelve):
+def test_nothing_is_clipped_on_a4_or_scrolls_on_a_screen(browser, study, twelve):
     (ranking,) = rankings(comparisons(study("twelve_cases"))).values()
     ranking["model"] += "_and_a_name_that_goes_on" * 2 + "withnoplacetobreak" * 6
     wide = pd.DataFrame({"ratee": ["a", "b"]} | {name: [0.123456, 1234.5] for name in twelve})
     html = page("x" * 200, {"": [ranking, wide, study("twelve_cases").table(), Code("y" * 300)]})
-    with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
-        tab.set_content(html)
-        assert tab.evaluate(FAULTS) == []
-        tab.emulate_media(media="print")
-        tab.set_viewport_size({"width": A4, "height": 1000})
-        assert tab.evaluate(FAULTS) == []
-        assert tab.locator("th", has_text="decayed_beta").count() == 2 * len(twelve)
+    tab = browser.new_page()
+    tab.set_content(html)
+    assert tab.evaluate(FAULTS) == []
+    tab.emulate_media(media="print")
+    tab.set_viewport_size({"width": A4, "height": 1000})
+    assert tab.evaluate(FAULTS) == []
+    assert tab.locator("th", has_text="decayed_beta").count() == 2 * len(twelve)
 
-        tab.add_style_tag(content=SPOILED)
-        assert {"off the page", "scrolls"} <= set(tab.evaluate(FAULTS))
+    tab.add_style_tag(content=SPOILED)
+    assert {"off the page", "scrolls"} <= set(tab.evaluate(FAULTS))
