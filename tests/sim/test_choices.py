@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import integrate, sparse, stats
 
-from trustsim.agents import InputError, PartnerChoice, Ranking, TrustModel, world
+from trustsim.agents import InformedChoice, InputError, PartnerChoice, Ranking, TrustModel, world
 from trustsim.sim import Principal, Scenario, TrustNetwork
 
 COPIES = 20_000
@@ -263,3 +263,29 @@ def test_a_group_that_cannot_act_as_it_is_told_is_refused(ring, values, message)
     values = {f"population.switchers.{key}": value for key, value in values.items()}
     with pytest.raises(InputError, match=message):
         TrustNetwork(ring(values | {"trust.oracle": "hmm_filter"}))
+
+
+class SecondBest(InformedChoice):
+    tidy: bool = False
+
+    def choose(self, neighbours, rng):
+        best = np.argmax(neighbours.trust)
+        kept, neighbours.trust[best] = neighbours.trust[best], -1.0
+        second = np.argmax(neighbours.trust)
+        if self.tidy:
+            neighbours.trust[best] = kept
+        return second
+
+
+@pytest.mark.parametrize("churn", [None, {"leave": 0.001}])
+def test_a_choice_that_writes_to_what_it_is_shown_changes_no_trust(churn):
+    def trust(tidy, workers):
+        group = {"behaviour": {"kind": "bernoulli", "success": {"uniform": [0.1, 0.9]}}}
+        group |= {"partner": SecondBest(trust="m", tidy=tidy), "churn": churn}
+        network = {"kind": "random_regular", "n": 2000, "d": 4}
+        keys = {"network": network, "population": {"a": group}, "trust": {"m": "beta"}}
+        run = TrustNetwork(Scenario(seed=1, ticks=200, **keys))
+        run.advance(200, workers)
+        return run.engine.trust("m")
+
+    np.testing.assert_array_equal(trust(tidy=False, workers=2), trust(tidy=True, workers=1))

@@ -53,6 +53,7 @@ _MEASURE_NAME = re.compile(
     r".*(ms|time|latency|duration|seconds|count|size|bytes|code|price|amount|quantity|weight)s?"
 )
 _LENGTH_NAME = re.compile("duration|elapsed|length|took")
+_ZONE_NAME = re.compile("^tz|zone$|offset$")
 _COUNTS = ("count", "counts", "n", "freq", "frequency")
 _FEW_COLUMNS = 3
 
@@ -71,7 +72,8 @@ def find_columns(table: DataTable, given: Mapping[str, Key]) -> dict[str, int]:
     A time in two columns, which is given as "DATE+CLOCK", has the further role "clock".
     """
     date, plus, clock = str(given["time"]).partition("+")
-    if plus and given["time"] not in (table.names or ()):
+    titles = [table.title(column).casefold() for column in table.occupied]
+    if plus and str(given["time"]).casefold() not in titles:
         given = {**given, "time": date, "clock": clock}
     found = {
         role: table.position(role, key) for role, key in given.items() if key not in (None, NONE)
@@ -125,7 +127,9 @@ def ask_about_other_columns(
             f"{counts[0]} may say how many ratings a row stands for, but each row is read as one. "
             f"Give each rating a row, or if it has one, give --rating {found['rating'] + 1}"
         )
-    if given["time"] is None and "time" in found and "clock" not in found:
+    if given["time"] is None and "clock" in found:
+        _ask_about_clock(table, found["time"], found["clock"], free)
+    elif given["time"] is None and "time" in found:
         _ask_about_parts(table, found["time"], free)
     for role in reversed(unsettled):
         if role == "time":
@@ -188,6 +192,18 @@ def _ask_about_parts(table: DataTable, time: int, free: list[int]) -> None:
             f"{' and '.join(map(table.title, parts))}. {fix}, or if it orders the rows alone, "
             f"give --time {time + 1}"
         )
+
+
+def _ask_about_clock(table: DataTable, day: int, clock: int, free: list[int]) -> None:
+    """Stop if another column says which half of the day, or which zone, a clock is in."""
+    for column in free:
+        cells = list(filter(None, table.sample(column)))
+        halves = cells and all(re.fullmatch(r"(?i)[ap]\.?m\.?", cell) for cell in cells)
+        if halves or _ZONE_NAME.search(plain(table.title(column))):
+            raise InputError(
+                f"{table.title(column)} may be part of the time. Join them all in one column, or "
+                f"if it is not, give --time {day + 1}+{clock + 1}"
+            )
 
 
 def _could_be_time(table: DataTable, column: int) -> bool:

@@ -66,6 +66,8 @@ def with_clock(date: Column, clock: Column) -> Column:
     days = pc.replace_substring_regex(date.cells.cast(pa.string()), MIDNIGHT, "")
     times = pc.replace_substring_regex(clock.cells.cast(pa.string()), r"^(\d\d?)$", r"\1:00")
     clock.refuse(pc.invert(pc.match_substring_regex(times, CLOCK)), "is not a time of day")
+    if pc.all(pc.match_substring_regex(times, r"^\d\d?:\d\d ?-\d\d?:\d\d$")).as_py():
+        raise clock.fault(0, "may be a span, or a time and its zone. Put the time in one column")
     date.refuse(pc.match_substring(days, ":"), f"has a time of day of its own, beside {clock.name}")
     cells = pc.binary_join_element_wise(days, times, " ")
     return Column(f"{date.name}+{clock.name}", cells, date.place)
@@ -111,6 +113,9 @@ def _spelled(values: Column, time_format: str | None) -> NDArray[np.datetime64]:
         cells = pc.replace_substring_regex(cells, _CLOCK_FIRST, r"\2 \1")
     elif re.fullmatch(r"(%[dmyYHMS])+", time_format):  # A number has lost its leading zero.
         cells = pc.utf8_lpad(cells, len(time_format) + 2 * time_format.count("%Y"), "0")
+    elif day := re.match(r"(%[dmyY])+(?= )", time_format):  # The same, before a joined clock.
+        digits = len(day[0]) + 2 * day[0].count("%Y")
+        cells = pc.replace_substring_regex(cells, rf"^(\d{{{digits - 1}}} )", r"0\1")
     text = cells.to_pandas()
     forms = [time_format] if time_format else _forms(text[0])
     # Parsing is slow, so a form goes no further once its first rows fail and another's do not.

@@ -39,7 +39,10 @@ class Knowledge(NamedTuple):
 
 
 class Room(NamedTuple):
-    """For one rater's options, if they do not lie side by side in its `Knowledge`."""
+    """For one rater's options, if they are not read where they lie in its `Knowledge`.
+
+    A stage is given the rooms of all lanes, along a first axis.
+    """
 
     edges: Array
     trust: Array
@@ -58,12 +61,15 @@ def stages(state: State, workspace: Workspace) -> Iterator[Stage]:
         trust, counts, by_partner = _evidence(state, choice)
         known = Knowledge(trust, counts, *weighted if choice.reads_weights() else [NOTHING] * 2)
         parameters = workspace.sealed(choice, choice.records(setup.setting._replace(group=name)))
-        kind = {"many": choice.may_meet_everyone, "changes": state.changes}
+        # A user's choice may write to what it is shown, which must then not be the rater's own.
+        copied = by_partner or not type(choice).__module__.startswith("trustsim.")
+        kind = {"many": choice.may_meet_everyone, "changes": state.changes, "copied": copied}
+        most = workspace.most_neighbours + APART if copied or state.changes else 0
         yield Stage(
             choice.bind(_choosing, "choose", by_partner=by_partner, **kind),
             (index, parameters, setup.key("choice"), generators),
             (state.edges, state.nodes.status, state.has_gaps, workspace.members),
-            (known, _room(known, workspace.most_neighbours)),
+            (known, _rooms(known, workspace.lanes, most)),
             workspace.chosen,
             workspace.meetings.items,
             culprit=type(choice).__name__,
@@ -81,10 +87,10 @@ def _evidence(state: State, choice: PartnerChoice) -> tuple[Array, Array, bool]:
     return evidence.trust, counts, evidence.public
 
 
-def _room(known: Knowledge, most: int) -> Room:
+def _rooms(known: Knowledge, lanes: int, most: int) -> Room:
     parts = known.trust, known.counts, known.reach
-    like = (np.zeros((most if len(part) else 0, *part.shape[1:])) for part in parts)
-    return Room(np.zeros(most, np.uint32), *like)
+    like = (np.zeros((lanes, most if len(part) else 0, *part.shape[1:])) for part in parts)
+    return Room(np.zeros((lanes, most), np.uint32), *like)
 
 
 @kernel
@@ -97,19 +103,23 @@ def _reach(offsets: Array, weights: Array) -> Array:
 
 
 @cache
-def _choosing(choose: Function, many: bool, by_partner: bool, changes: bool) -> Function:
+def _choosing(
+    choose: Function, many: bool, by_partner: bool, changes: bool, copied: bool
+) -> Function:
     def loop(
         now: Now, own: tuple, graph: tuple, knowledge: tuple, chosen: Lists, meetings: Array
     ) -> None:
         (group, parameters, key, generators), (edges, status, has_gaps, members) = own, graph
-        (known, room), rng, gaps = knowledge, generators[now.lane, 0], changes and has_gaps[0]
+        (known, rooms), lane, gaps = knowledge, now.lane, changes and has_gaps[0]
+        room = Room(rooms.edges[lane], rooms.trust[lane], rooms.counts[lane], rooms.reach[lane])
+        rng = generators[lane, 0]
         picked, meetings = chosen.items[now.lane], meetings[now.lane]
         count = np.uint64(chosen.lengths[now.lane, 0] if group else 0)
         for rater in members_of(members, group, now):
             if gaps and status[rater] != ACTIVE:
                 continue
             start, end = edges.offsets[rater], edges.offsets[np.uint32(rater + 1)]
-            if gaps or by_partner:
+            if gaps or copied:
                 degree = _gather(rater, edges, status, known, room, by_partner, gaps)
                 trust, counts, reach = (
                     room.trust[:degree],

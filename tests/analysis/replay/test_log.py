@@ -161,6 +161,29 @@ def test_a_date_and_a_clock_in_two_columns_are_one_time(read, header, times, opt
     assert minutes(log) == TIMES
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("date,time,half,ok\n2024-01-02,11:00,AM,1\n2024-01-02,1:00,PM,0", "half may be part"),
+        ("date,time,timezone,ok\n2024-01-02,11:00,CET,1", "timezone may be part"),
+        ("date,time,ok\n2024-01-02,09:00-17:00,1\n2024-01-02,10:00-11:00,0", "may be a span"),
+    ],
+)
+def test_a_clock_that_may_mean_something_else_is_not_joined(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+def test_a_joined_date_gets_back_its_leading_zero(read):
+    log = read("date,time,ok\n1022024,10:00,1", time="date+time", time_format="%d%m%Y %H:%M")
+    assert minutes(log) == ["2024-02-01T10:00"]
+
+
+def test_a_name_with_a_plus_is_found_in_any_letter_case(read):
+    log = read("Time (UTC+1),ok\n2024-01-02 10:00,1", time="time (utc+1)")
+    assert minutes(log) == ["2024-01-02T10:00"]
+
+
 def test_typed_dates_and_clocks_are_joined_too(tmp_path):
     times = pd.to_datetime(TIMES)
     for days in times.date, times.normalize():
