@@ -81,7 +81,12 @@ def ban_chance(
         needed = (found.roughness / ROUGH) ** (1 / 1.3)
         if 1 < needed <= MOST_EFFORT:
             with suppress(InputError):  # That would take too long.
-                return attempt(effort=math.ceil(needed))
+                finer = attempt(effort=math.ceil(needed))
+                if math.isnan(finer.mean_ratings):  # The finer grid took too long to settle.
+                    return finer._replace(
+                        mean_ratings=found.mean_ratings, mean_error=found.mean_error
+                    )
+                return finer
         return found
     if mean and rule.decay < 1 and ratings > 8 * rule.settling():
         # So long a curve has a coarse grid, which the mean time need not share.

@@ -17,6 +17,9 @@ DEGREE = 5
 """Of the polynomials. The formula is unstable above 6."""
 DENSITY = 5
 """At level 0, a step is this many times shorter than the misses before it."""
+MOST_SWING = 1.6
+"""The formula of degree 5 is stable at every step size only within 51.8° of the negative real axis,
+which is a `_swing` of up to 1/cos 51.8°. Beyond that its errors can grow without limit."""
 
 
 class Misses(NamedTuple):
@@ -33,8 +36,9 @@ class Misses(NamedTuple):
     @classmethod
     def spaced(cls, most: int, transitions: Floats, level: int) -> "Misses":
         """For these stacked chains. Each level divides the error by 4, as it does a grid's."""
-        density, steps = DENSITY * 4 ** (level / DEGREE) * _swing(transitions), [0]
-        if most <= 2 * density:
+        swing = _swing(transitions)
+        density, steps = DENSITY * 4 ** (level / DEGREE) * swing, [0]
+        if most <= 2 * density or swing > MOST_SWING:
             return cls.every(most)
         while steps[-1] < most:
             steps.append(steps[-1] + max(int(steps[-1] / density), 1))

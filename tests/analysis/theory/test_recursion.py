@@ -281,3 +281,16 @@ def test_the_stated_error_of_a_filter_that_has_learned_the_state_reaches_zero():
     rows = analysis.run(scenarios.load("mixed", values)).summary.query("group == 'steady'")
     assert (rows["mean"] < 1e-15).all()
     assert (rows["theory"] <= rows["theory_error"]).all()
+
+
+@pytest.mark.parametrize("stay", [0.05, 0.46])
+def test_a_chain_that_nearly_alternates_has_the_values_of_the_exact_recursion(stay, monkeypatch):
+    moves = [[stay, 1 - stay], [1 - stay, stay]]
+    behaviour = {"kind": "hmm", "transition": moves, "success": [0.9, 0.2], "initial": [1, 0]}
+    study = scenario(behaviour, FADING | {"decay": 0.2}, 100, 1200)
+    found = expected(study)
+    closed = expected(study.with_values({"metrics": ["squared_error"]}))
+    assert means(found.tally)[:, 0] == pytest.approx(means(closed.tally)[:, 0], abs=1e-9)
+    monkeypatch.setattr(misses, "DENSITY", 10**6)
+    monkeypatch.setattr(expectations, "remembered", lambda function, *given: function(*given))
+    assert means(found.tally) == pytest.approx(means(expected(study).tally), abs=1e-6)
