@@ -16,7 +16,7 @@ from trustsim.analysis.studies.tables.axes import TableAxes
 from trustsim.analysis.studies.tables.raters import COMMON, POOLED
 from trustsim.analysis.studies.tables.statistics import divided
 from trustsim.analysis.theory.column.tallies import Expected, expected_tally
-from trustsim.analysis.theory.meetings.edge_counts import count_edges
+from trustsim.analysis.theory.meetings.edge_counts import EdgeCounts, count_edges
 from trustsim.sim.layout import EDGES, Tally
 from trustsim.sim.model import TrustNetwork
 
@@ -65,9 +65,7 @@ class Running:
     def expected(self, model: str) -> Expected:
         """Given this run's graph and placement. It may take seconds, and reads no run's state."""
         if model not in self._expected:
-            scenario = self._setup.scenario
-            edges = count_edges(scenario, self._setup)
-            self._expected[model] = expected_tally(scenario, [edges], model)
+            self._expected[model] = expected_tally(self._setup.scenario, [self._edges], model)
         return self._expected[model]
 
     @cached_property
@@ -90,6 +88,10 @@ class Running:
         table = pd.DataFrame({"running_mean": means.ravel(), "theory": expected.ravel()}, index)
         table = table.dropna(subset="running_mean").reset_index()
         return table.assign(guide=table["rater_group"].map(self.guides))
+
+    @cached_property
+    def _edges(self) -> EdgeCounts:
+        return count_edges(self._setup.scenario, self._setup)
 
     def _means(self, tallies: Mapping[str, Tally | None]) -> Means:
         axes = self.axes
