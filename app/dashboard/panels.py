@@ -104,6 +104,8 @@ def GroupsPanel(watch: Watch, frame: int) -> None:
         rows.append(_row(marks[name], shade[name] if moved else GREY, name, cells))
     with solara.Div(classes=["trustsim-panel", "trustsim-groups"]):
         table("Group", list(columns), rows)
+        if shares := [name for name in ("Lies", "Silent") if name in columns]:
+            note(f"{' and '.join(shares)}: the share of the group's own meetings so far.")
         if moved:
             chart(charts.shares(watch.groups.shares, shade))
 
@@ -176,8 +178,12 @@ def RunningPanel(watch: Watch, frame: int) -> None:
         if len(board.ticks):
             span = f"Ticks 1 to {board.ticks[-1]:,}"
         table(span, headings, rows)
-        marked = any(each.best for each in standings.values())
-        note(" ".join(["★ is the best in this one run."] * marked + board.notes()))
+        notes = board.notes()
+        if any(each.best for each in standings.values()):
+            notes.insert(0, "★ is the best in this one run.")
+        if len(standings) > 1:
+            notes.insert(0, "Columns are groups of raters, and theory is for the first.")
+        note(" ".join(notes))
         if not theory:
             note("Working out the theory…")
         elif reasons := board.missing_theory(theory):
