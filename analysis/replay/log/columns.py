@@ -182,7 +182,7 @@ def _ask_about_parts(table: DataTable, time: int, free: list[int]) -> None:
     if _is_day(table, time):
         clocks = (i for i in free if _is_clock(table, i) and not _LENGTH_NAME.search(names[i]))
         parts = [*clocks, *(i for i in free if names[i] == "hour")]
-        if parts and "minute" not in names.values():
+        if parts and "minute" not in names.values() and not _clock_qualifiers(table, free):
             fix = f"Give --time {time + 1}+{parts[0] + 1} to join them"
     elif plain(table.title(time)) == "day" and not _is_date(table, time):
         parts = [i for i in free if names[i] in ("year", "month", "week", "hour")]
@@ -195,15 +195,22 @@ def _ask_about_parts(table: DataTable, time: int, free: list[int]) -> None:
 
 
 def _ask_about_clock(table: DataTable, day: int, clock: int, free: list[int]) -> None:
-    """Stop if another column says which half of the day, or which zone, a clock is in."""
-    for column in free:
+    """Stop if another column would change what the clock means."""
+    if qualifiers := _clock_qualifiers(table, free):
+        raise InputError(
+            f"{table.title(qualifiers[0])} may be part of the time. Join them all in one column, "
+            f"or if it is not, give --time {day + 1}+{clock + 1}"
+        )
+
+
+def _clock_qualifiers(table: DataTable, free: list[int]) -> list[int]:
+    """The columns that may say which half of the day, or which zone, a clock is in."""
+
+    def holds_halves(column: int) -> bool:
         cells = list(filter(None, table.sample(column)))
-        halves = cells and all(re.fullmatch(r"(?i)[ap]\.?m\.?", cell) for cell in cells)
-        if halves or _ZONE_NAME.search(plain(table.title(column))):
-            raise InputError(
-                f"{table.title(column)} may be part of the time. Join them all in one column, or "
-                f"if it is not, give --time {day + 1}+{clock + 1}"
-            )
+        return bool(cells) and all(re.fullmatch(r"(?i)[ap]\.?m\.?", cell) for cell in cells)
+
+    return [i for i in free if holds_halves(i) or _ZONE_NAME.search(plain(table.title(i)))]
 
 
 def _could_be_time(table: DataTable, column: int) -> bool:

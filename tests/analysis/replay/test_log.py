@@ -165,6 +165,7 @@ def test_a_date_and_a_clock_in_two_columns_are_one_time(read, header, times, opt
     ("text", "cause"),
     [
         ("date,time,half,ok\n2024-01-02,11:00,AM,1\n2024-01-02,1:00,PM,0", "half may be part"),
+        ("date,clock,half,ok\n2024-01-02,1:00,PM,0", "beside clock. Join them in one column"),
         ("date,time,timezone,ok\n2024-01-02,11:00,CET,1", "timezone may be part"),
         ("date,time,ok\n2024-01-02,09:00-17:00,1\n2024-01-02,10:00-11:00,0", "may be a span"),
     ],
